@@ -1,0 +1,264 @@
+//! Matrix products: choosing the dense or the sparse loop, and sharing the result among threads.
+
+use burn::tensor::{Device, Tensor};
+use burn_flex::FlexTensor;
+use ndarray::{ArrayViewMut2, Axis};
+use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::{
+    Buffer, primitive,
+    tile::{self, Panel, ROWS, View},
+};
+use crate::{Term, matrix};
+
+/// The sparse loop loads a vector for each multiplication, and wins below this share of non-zeros.
+const SPARSE_BELOW: f32 = 0.33;
+/// The most rows of a panel, so that it stays in the second-level cache.
+const DEPTH: usize = 2048;
+/// Fewer multiplications than this take less time than handing them to another thread.
+const GRAIN: usize = 1 << 18;
+
+/// `scale · left · right`.
+#[derive(Clone, Copy)]
+pub struct Factors<'a> {
+    pub scale: f32,
+    pub left: View<'a>,
+    pub right: View<'a>,
+}
+
+pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    let shape = [left.dims()[0], right.dims()[1]];
+    let zeros = matrix(vec![0.0; shape[0] * shape[1]], shape, &Device::flex());
+    add_products(zeros, 0.0, vec![Term { scale: 1.0, left, right }])
+}
+
+pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2> {
+    let shape = target.dims();
+    let operands: Vec<(f32, FlexTensor, FlexTensor)> = terms
+        .into_iter()
+        .map(|term| (term.scale, forwards(term.left), forwards(term.right)))
+        .collect();
+    let terms: Vec<Factors<'_>> = operands
+        .iter()
+        .map(|(scale, left, right)| Factors { scale: *scale, left: view(left), right: view(right) })
+        .collect();
+    let mut target = Buffer::new(target);
+    let values = ArrayViewMut2::from_shape(shape, target.values_mut());
+    accumulate(values.expect("a tensor's values fill its shape"), keep, &terms);
+    target.into_tensor()
+}
+
+/// The tensor with no negative stride.
+fn forwards(tensor: Tensor<2>) -> FlexTensor {
+    let tensor = primitive(tensor);
+    if tensor.layout().strides().iter().any(|&stride| stride < 0) {
+        tensor.to_contiguous()
+    } else {
+        tensor
+    }
+}
+
+fn view(tensor: &FlexTensor) -> View<'_> {
+    let layout = tensor.layout();
+    View::new(
+        &tensor.storage()[layout.start_offset()..],
+        layout.shape().dims(),
+        [0, 1].map(|axis| layout.strides()[axis] as usize),
+    )
+}
+
+/// `target = keep · target + Σ terms`.
+pub fn accumulate(mut target: ArrayViewMut2<'_, f32>, mut keep: f32, terms: &[Factors<'_>]) {
+    for Factors { left, right, .. } in terms {
+        let shapes = ((left.rows(), right.columns()), left.columns());
+        assert_eq!(shapes, (target.dim(), right.rows()), "the shapes of a product agree");
+    }
+    if terms.iter().map(|term| term.right.rows()).sum::<usize>() <= DEPTH {
+        return accumulate_shallow(target, keep, terms);
+    }
+    for term in terms {
+        for start in (0..term.right.rows()).step_by(DEPTH) {
+            let inner = start..term.right.rows().min(start + DEPTH);
+            let (left, right) =
+                (term.left.narrow_columns(inner.clone()), term.right.narrow_rows(inner));
+            accumulate_shallow(target.view_mut(), keep, &[Factors { left, right, ..*term }]);
+            keep = 1.0;
+        }
+    }
+}
+
+fn accumulate_shallow(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Factors<'_>]) {
+    if target.is_empty() {
+        return;
+    }
+    let (rows, columns) = target.dim();
+    let depth: usize = terms.iter().map(|term| term.right.rows()).sum();
+    let arch = Arch::new();
+    let width = arch.dispatch(PanelWidth);
+    let panels = columns.div_ceil(width);
+    let threads =
+        (rows.max(ROWS) * panels * width * depth / GRAIN).clamp(1, rayon::current_num_threads());
+    let density = density(terms);
+    let is_sparse =
+        density * (rows as f32) < SPARSE_BELOW * rows.next_multiple_of(ROWS) as f32 && panels > 1;
+    let sparse = is_sparse.then(|| SparseRows::new(terms, rows, threads));
+
+    // Each block of rows packs the panel again, so rows are split only to keep threads busy.
+    let blocks = (rows / 192).min((4 * threads).div_ceil(panels)).max(threads.div_ceil(panels));
+    let height = rows.div_ceil(blocks).next_multiple_of(ROWS);
+    let uses = if is_sparse { density * height as f32 } else { (height / ROWS) as f32 };
+    let mut strips: Vec<_> = target.axis_chunks_iter_mut(Axis(1), width).collect();
+    let mut tasks = Vec::with_capacity(panels * blocks);
+    for (panel, strip) in strips.iter_mut().enumerate() {
+        for (block, target) in strip.axis_chunks_iter_mut(Axis(0), height).enumerate() {
+            let corner = [block * height, panel * width];
+            tasks.push(Block {
+                target,
+                corner,
+                keep,
+                terms,
+                sparse: sparse.as_ref(),
+                packs: uses > 3.0,
+            });
+        }
+    }
+    let least = if threads == 1 { tasks.len() } else { 1 };
+    tasks.into_par_iter().with_min_len(least).for_each(|block| arch.dispatch(block));
+}
+
+/// The share of non-zeros in a few rows of the left factors. It decides speed, never a result.
+fn density(terms: &[Factors<'_>]) -> f32 {
+    let (mut non_zero, mut seen) = (0, 1);
+    for Factors { left, .. } in terms {
+        // An odd step does not keep landing on one column of an image.
+        for row in (0..left.rows()).step_by((left.rows() / 8) | 1) {
+            non_zero += left.row(row).take(1024).filter(|&value| value != 0.0).count();
+            seen += left.columns().min(1024);
+        }
+    }
+    non_zero as f32 / seen as f32
+}
+
+/// The non-zeros of the left factors, set side by side, as (column, value) in blocks of rows.
+struct SparseRows {
+    height: usize,
+    blocks: Vec<(Vec<(u32, f32)>, Vec<usize>)>,
+}
+
+impl SparseRows {
+    fn new(terms: &[Factors<'_>], rows: usize, threads: usize) -> Self {
+        let height = rows.div_ceil(threads);
+        let compress = |first: usize| {
+            let (mut entries, mut ends) = (Vec::new(), vec![0]);
+            let mut found = [(0, 0.0); DEPTH];
+            for row in first..rows.min(first + height) {
+                let (mut count, mut column) = (0, 0);
+                for term in terms {
+                    // Writing every value and advancing past the non-zeros needs no branch.
+                    term.left.row(row).for_each(|value| {
+                        found[count % DEPTH] = (column, value);
+                        count += usize::from(value.to_bits() != 0);
+                        column += 1;
+                    });
+                }
+                entries.extend_from_slice(&found[..count]);
+                ends.push(entries.len());
+            }
+            (entries, ends)
+        };
+        Self { height, blocks: (0..rows).into_par_iter().step_by(height).map(compress).collect() }
+    }
+
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[(u32, f32)] {
+        let (entries, ends) = &self.blocks[row / self.height];
+        &entries[ends[row % self.height]..ends[row % self.height + 1]]
+    }
+}
+
+struct PanelWidth;
+
+impl WithSimd for PanelWidth {
+    type Output = usize;
+
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        tile::panel_vectors::<S>() * S::F32_LANES
+    }
+}
+
+/// One thread's task: some rows of one panel of the result.
+struct Block<'a> {
+    target: ArrayViewMut2<'a, f32>,
+    corner: [usize; 2],
+    keep: f32,
+    terms: &'a [Factors<'a>],
+    sparse: Option<&'a SparseRows>,
+    /// Whether the panel is read often enough to be worth copying to aligned memory.
+    packs: bool,
+}
+
+impl WithSimd for Block<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        match self.target.ncols().div_ceil(S::F32_LANES) {
+            1 => self.run::<S, 1>(simd),
+            3 if tile::panel_vectors::<S>() == 4 => self.run::<S, 3>(simd),
+            4 if tile::panel_vectors::<S>() == 4 => self.run::<S, 4>(simd),
+            _ => self.run::<S, 2>(simd),
+        }
+    }
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn run<S: Simd, const V: usize>(mut self, simd: S) {
+        let [top, side] = self.corner;
+        let (rows, columns) = self.target.dim();
+        let strip = side..side + columns;
+        let mut packed = Vec::new();
+        let borrowed = match self.terms {
+            [only] if only.scale == 1.0 && !self.packs => {
+                Panel::borrow::<S, V>(only.right.narrow_columns(strip.clone()))
+            }
+            _ => None,
+        };
+        if borrowed.is_none() {
+            packed.reserve(self.terms.iter().map(|term| term.right.rows()).sum());
+            for term in self.terms {
+                tile::pack::<S, V>(
+                    simd,
+                    term.right.narrow_columns(strip.clone()),
+                    term.scale,
+                    &mut packed,
+                );
+            }
+        }
+        let panel = borrowed.unwrap_or(Panel::packed::<S, V>(&packed));
+
+        if let Some(sparse) = self.sparse {
+            for row in 0..rows {
+                self.store(simd, row, tile::sparse::<S, V>(simd, sparse.row(top + row), panel));
+            }
+            return;
+        }
+        for first in (0..rows).step_by(ROWS) {
+            let (mut sums, mut depth) = ([tile::zeros::<S, V>(); ROWS], 0);
+            for term in self.terms {
+                sums = tile::dense::<S, V>(simd, sums, (term.left, top + first), (panel, depth));
+                depth += term.right.rows();
+            }
+            for (row, sums) in (first..rows).zip(sums) {
+                self.store(simd, row, sums);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store<S: Simd, const V: usize>(&mut self, simd: S, row: usize, sums: [S::f32s; V]) {
+        let target = self.target.row_mut(row).into_slice().expect("the result is in row order");
+        tile::store::<S, V>(simd, target, self.keep, sums);
+    }
+}

@@ -1,0 +1,37 @@
+//! Random numbers, devices, and the few tensor operations that training spends its time in.
+//!
+//! Each operation is defined in plain Burn operations, which run on every backend and under
+//! autodiff. Where a tensor lives on the flex backend, a vectorised and threaded twin works on its
+//! buffer instead. This is the only crate that names a backend or uses `unsafe`.
+
+#[cfg(feature = "flex")]
+mod cpu;
+mod device;
+mod elementwise;
+mod host;
+mod mixture;
+mod patches;
+mod product;
+mod random;
+mod scalar;
+
+pub use device::{Backend, DeviceError, every_device, gpu_buffer_bytes, on_worker};
+pub use elementwise::{
+    AdamStep, adam, add_scaled, bernoulli, blend, entropy, normal, sigmoid, softplus_sum, uniform,
+};
+pub use host::{matrix, select_rows, to_array, to_vec, vector};
+pub use mixture::{Mixture, Observation, Posterior};
+pub use patches::{Activation, PatchGrid, pool_patches};
+pub use product::{Term, add_products, column_sums, product};
+pub use random::Stream;
+
+/// Returns from the calling function if the fast twin of an operation takes these tensors.
+macro_rules! fast_path {
+    ($tensor:expr, $twin:ident($($argument:expr),*)) => {
+        #[cfg(feature = "flex")]
+        if $crate::cpu::takes(&$tensor) {
+            return $crate::cpu::$twin($($argument),*);
+        }
+    };
+}
+use fast_path;

@@ -1,0 +1,36 @@
+//! Matrix products.
+
+use burn::tensor::Tensor;
+
+use crate::fast_path;
+
+/// `left · right`. Either may be a transposed view, and zeros in `left` save time on the CPU.
+pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    fast_path!(left, product(left, right));
+    left.matmul(right)
+}
+
+/// One term of [`add_products`]: `scale · left · right`.
+#[derive(Clone, Debug)]
+pub struct Term {
+    /// The factor on the product.
+    pub scale: f32,
+    /// Shape `[rows, depth]`.
+    pub left: Tensor<2>,
+    /// Shape `[depth, columns]`.
+    pub right: Tensor<2>,
+}
+
+/// `keep · target + Σ terms`: a whole weight update in one pass, and in place if nothing else
+/// holds `target`.
+pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2> {
+    fast_path!(target, add_products(target, keep, terms));
+    let kept = if keep == 1.0 { target } else { target * keep };
+    terms.into_iter().fold(kept, |sum, term| sum + term.left.matmul(term.right * term.scale))
+}
+
+/// The sum of a matrix's rows.
+pub fn column_sums(matrix: Tensor<2>) -> Tensor<1> {
+    fast_path!(matrix, column_sums(matrix));
+    matrix.sum_dim(0).squeeze_dim(0)
+}

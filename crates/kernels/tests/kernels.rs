@@ -1,0 +1,245 @@
+//! Every operation on every backend, against a plain loop in double precision.
+
+use burn::tensor::{Device, Tensor};
+use harmonium_kernels::*;
+use ndarray::{Array2, s};
+
+fn devices() -> Vec<Device> {
+    every_device().unwrap()
+}
+
+/// Normal numbers, of which only a share `density` is kept.
+fn random(shape: [usize; 2], density: f32, seed: u64) -> Array2<f64> {
+    let stream = Stream::new(seed);
+    Array2::from_shape_fn(shape, |(row, column)| {
+        let element = (row * shape[1] + column) as u32;
+        if stream.at(0).uniform(element) < density { stream.normal(element).into() } else { 0.0 }
+    })
+}
+
+fn upload(values: &Array2<f64>, device: &Device) -> Tensor<2> {
+    matrix(values.iter().map(|&x| x as f32).collect(), values.dim().into(), device)
+}
+
+/// The same matrix, stored by columns.
+fn upload_transposed(values: &Array2<f64>, device: &Device) -> Tensor<2> {
+    upload(&values.t().to_owned(), device).t()
+}
+
+#[track_caller]
+fn assert_close<const D: usize>(
+    found: Tensor<D>,
+    expected: impl IntoIterator<Item = f64>,
+    tolerance: f64,
+) {
+    let (device, expected): (_, Vec<f64>) = (found.device(), expected.into_iter().collect());
+    let found = to_vec(found);
+    assert_eq!(found.len(), expected.len());
+    for (found, expected) in found.into_iter().zip(expected) {
+        let error = (f64::from(found) - expected).abs();
+        assert!(
+            error <= tolerance * (1.0 + expected.abs()),
+            "{found} for {expected} on {device:?}"
+        );
+    }
+}
+
+#[test]
+fn products_match_for_every_shape_layout_and_density() {
+    let shapes = [
+        [1, 1, 1],
+        [1, 70, 130],
+        [7, 33, 17],
+        [13, 5, 108],
+        [50, 90, 200],
+        [400, 20, 3],
+        [3, 2100, 70],
+    ];
+    for device in devices() {
+        for ([rows, depth, columns], density) in
+            shapes.into_iter().flat_map(|s| [(s, 0.1), (s, 1.0)])
+        {
+            let (left, right) =
+                (random([rows, depth], density, 1), random([depth, columns], 1.0, 2));
+            let layouts = [upload, upload_transposed];
+            for (first, second) in [(0, 0), (1, 0), (0, 1)] {
+                let found =
+                    product(layouts[first](&left, &device), layouts[second](&right, &device));
+                assert_close(found, left.dot(&right), 2e-4);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_update_adds_every_term_and_leaves_other_holders_alone() {
+    for (device, density) in devices().into_iter().flat_map(|d| [(d.clone(), 0.1), (d, 1.0)]) {
+        let start = random([45, 150], 1.0, 0);
+        let parts = [(0.5, 9, 1), (-2.0, 30, 3)].map(|(scale, depth, seed)| {
+            (scale, random([45, depth], density, seed), random([depth, 150], 1.0, seed + 1))
+        });
+        let expected =
+            parts.iter().fold(&start * 0.9, |sum, (scale, a, b)| sum + a.dot(b) * *scale);
+        let terms = parts.iter().map(|(scale, left, right)| Term {
+            scale: *scale as f32,
+            left: upload_transposed(left, &device),
+            right: upload(right, &device),
+        });
+        let held = upload(&start, &device);
+        assert_close(add_products(held.clone(), 0.9, terms.collect()), expected, 1e-4);
+        assert_close(held, start, 1e-7);
+    }
+}
+
+#[test]
+fn cpu_products_do_not_depend_on_threads_or_on_neighbouring_rows() {
+    let device = Backend::Flex.device().unwrap();
+    let (left, right) =
+        (upload(&random([300, 200], 0.6, 1), &device), upload(&random([200, 90], 1.0, 2), &device));
+    let with_threads = |count| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap();
+        pool.install(|| to_array(product(left.clone(), right.clone())))
+    };
+    let whole = with_threads(1);
+    assert_eq!(whole, with_threads(5));
+    assert_eq!(whole.slice(s![7..8, ..]), to_array(product(left.narrow(0, 7, 1), right)));
+}
+
+#[test]
+fn elementwise_operations_match_their_formulas() {
+    let (input, bias) = (random([70, 301], 1.0, 1) * 12.0, random([1, 301], 1.0, 2));
+    let field = &input + &bias;
+    let p = field.mapv(|x| f64::from((1.0 / (1.0 + (-x).exp())) as f32));
+    let term = |p: f64| if p > 0.0 { -p * p.ln() } else { 0.0 };
+    for device in devices() {
+        let (x, b) = (upload(&input, &device), upload(&bias, &device).squeeze_dim(0));
+        assert_close(sigmoid(x.clone(), b.clone()), p.clone(), 1e-6);
+        let sums = field.rows().into_iter().map(|row| row.iter().map(|x| x.exp().ln_1p()).sum());
+        assert_close(softplus_sum(x.clone(), b), sums, 1e-5);
+        assert_close(entropy(upload(&p, &device)), p.mapv(|p| term(p) + term(1.0 - p)), 1e-6);
+        assert_close(column_sums(x.clone()), input.sum_axis(ndarray::Axis(0)), 1e-4);
+        assert_close(
+            add_scaled(x.clone(), 0.5, upload(&p, &device), 3.0),
+            &input * 0.5 + &p * 3.0,
+            1e-6,
+        );
+        let shares = p.slice(s![.., ..1]).to_owned();
+        let blended =
+            blend(x.clone(), upload(&shares, &device), upload(&bias, &device).squeeze_dim(0));
+        assert_close(blended, &input * &shares + (1.0 - &shares) * &bias, 1e-5);
+        assert_close(select_rows(x, &[5, 0, 5]), input.select(ndarray::Axis(0), &[5, 0, 5]), 1e-7);
+    }
+}
+
+#[test]
+fn every_backend_draws_the_streams_own_numbers() {
+    let (stream, shape) = (Stream::new(9), [70, 301]);
+    let elements = || 0..70 * 301;
+    for device in devices() {
+        assert_close(
+            uniform(shape, stream, &device),
+            elements().map(|i| stream.uniform(i).into()),
+            0.0,
+        );
+        let coins = bernoulli(Tensor::full(shape, 0.3, &device), stream);
+        assert_close(coins, elements().map(|i| f64::from(stream.uniform(i) < 0.3)), 0.0);
+        let noisy = normal(Tensor::ones(shape, &device), Tensor::full([301], 2.0, &device), stream);
+        assert_close(noisy, elements().map(|i| 1.0 + 2.0 * f64::from(stream.normal(i))), 1e-3);
+    }
+}
+
+#[test]
+fn adam_agrees_with_burns_own() {
+    use burn::optim::{AdamWConfig, Optimizer};
+    for device in devices() {
+        let draw = |seed| upload(&random([1, 50], 1.0, seed), &device).squeeze_dim::<1>(0);
+        let optimizer = AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(0.1).build();
+        let (mut theirs, mut state) = (draw(0), None);
+        let mut ours = [draw(0), draw(0).zeros_like(), draw(0).zeros_like()];
+        for number in 1..=5 {
+            (theirs, state) = optimizer.step(0.01, theirs, draw(number as u64), state);
+            ours = adam(ours, draw(number as u64), AdamStep { rate: 0.01, decay: 0.1, number });
+        }
+        assert_close(ours[0].clone(), to_vec(theirs).into_iter().map(f64::from), 1e-5);
+    }
+}
+
+#[test]
+fn pooled_features_equal_a_naive_loop() {
+    let (height, width, channels, size, units) = (9, 11, 2, 3, 70);
+    let mut images = random([3, height * width * channels], 1.0, 1) * 40.0 + 100.0;
+    images.row_mut(2).fill(7.0);
+    let (filters, bias) =
+        (random([size * size * channels, units], 1.0, 2), random([1, units], 1.0, 3));
+    let grid =
+        PatchGrid { image: [height, width, channels], size, regions: 2, variance_floor: 10.0 };
+    let cases: [(Activation, &[fn(f64) -> f64]); 3] = [
+        (Activation::Threshold(0.25), &[|z| (z - 0.25).max(0.0)]),
+        (Activation::BothPolarities(0.5), &[|z| (z - 0.5).max(0.0), |z| (-z - 0.5).max(0.0)]),
+        (Activation::Sigmoid, &[|z| 1.0 / (1.0 + (-z).exp())]),
+    ];
+    for (activation, sides) in cases {
+        let mut expected = ndarray::Array4::<f64>::zeros([3, 4, sides.len(), units]);
+        for (number, image) in images.rows().into_iter().enumerate() {
+            let image = image.to_shape([height, width, channels]).unwrap();
+            for (y, x) in (0..7).flat_map(|y| (0..9).map(move |x| (y, x))) {
+                let patch = image.slice(s![y..y + size, x..x + size, ..]).flatten().to_owned();
+                let patch = (&patch - patch.mean().unwrap()) / (patch.var(1.0) + 10.0).sqrt();
+                let z = patch.dot(&filters) + bias.row(0);
+                let region = 2 * usize::from(y >= 4) + usize::from(x >= 5);
+                for (side, function) in sides.iter().enumerate() {
+                    expected
+                        .slice_mut(s![number, region, side, ..])
+                        .scaled_add(1.0, &z.mapv(function));
+                }
+            }
+        }
+        for device in devices() {
+            let [images, filters, bias] = [&images, &filters, &bias].map(|x| upload(x, &device));
+            assert_close(
+                pool_patches(images, &grid, filters, bias.squeeze_dim(0), activation),
+                expected.clone(),
+                1e-4,
+            );
+        }
+    }
+}
+
+#[test]
+fn the_posterior_is_the_product_of_each_rows_likelihoods() {
+    let (rows, left_out, probes) = (2500, 1300, [3, 44]);
+    let p =
+        random([50, rows], 1.0, 1).mapv(|x| f64::from((0.5 + 0.3 * x).clamp(0.001, 0.999) as f32));
+    let seen: Vec<_> =
+        (0..40).map(|unit| Observation { unit, on: p[[unit, left_out]] > 0.5 }).collect();
+    let (groups, classes) =
+        (vec![0..1, 1..1100, 1100..2300, 2300..rows], vec![0..1100, 1100..rows]);
+    for device in devices() {
+        let mixture = Mixture {
+            probabilities: upload(&p, &device),
+            groups: groups.clone(),
+            classes: classes.clone(),
+        };
+        let posterior = mixture.posterior(&seen, left_out, &probes);
+        let mut weights = ndarray::Array1::from_shape_fn(rows, |row| f64::from(row != left_out));
+        for step in 0..=seen.len() {
+            let check = |found: f32, expected: f64| {
+                let error = f64::from(found) * posterior.log_scales[step].exp() - expected;
+                assert!(error.abs() < 1e-3 * weights.sum(), "step {step} on {device:?}");
+            };
+            for (number, group) in groups.iter().enumerate() {
+                check(posterior.masses[[step, number]], weights.slice(s![group.clone()]).sum());
+            }
+            for (class, probe) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                let joint = &weights * &p.row(probes[probe]);
+                check(
+                    posterior.probe_masses[[class, step, probe]],
+                    joint.slice(s![classes[class].clone()]).sum(),
+                );
+            }
+            if let Some(next) = seen.get(step) {
+                weights *= &p.row(next.unit).mapv(|p| if next.on { p } else { 1.0 - p });
+            }
+        }
+    }
+}
