@@ -1,0 +1,130 @@
+//! What can be wrong with data.
+
+use std::{fmt, io};
+
+/// A problem, and the file or data set that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{name}: {problem}")]
+#[non_exhaustive]
+pub struct DataError {
+    /// The path or name of the data.
+    pub name: String,
+    /// What is wrong with it.
+    pub problem: Problem,
+}
+
+/// The kinds of fault in data. Each message names the cause and, where there is one, the fix.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what it means")]
+pub enum Problem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("no such file or folder (the named data sets are digits, mnist and cifar-10)")]
+    NotFound,
+    #[error("it is not UTF-8 text, nor a known binary format; save a table as \"CSV UTF-8\"")]
+    NotUtf8,
+    #[error("it is an HTML page, not data; the download probably failed")]
+    Html,
+    #[error("it is not a valid {format} file: {cause}")]
+    Malformed { format: &'static str, cause: String },
+    #[error("it is truncated: its header promises {promised} bytes of data, and it has {found}")]
+    Truncated { promised: u64, found: u64 },
+    #[error("it claims or holds more than the limit of {} GiB of data", crate::MAX_DATA_BYTES >> 30)]
+    TooLarge,
+    #[error("it has no rows")]
+    NoRows,
+    #[error("it has no feature columns")]
+    NoColumns,
+    #[error("the folder has no IDX files, CIFAR-10 batches or images")]
+    UnknownFolder,
+    #[error("it has no {0} split")]
+    NoSplit(crate::Split),
+    #[error(
+        "it holds pickled Python objects; save it with a numeric dtype, as in astype('float32')"
+    )]
+    Pickled,
+    #[error("its type is {0}, which is not bool, integer or float")]
+    NotNumeric(String),
+    #[error("its shape is {0:?}, which is not N, N×D, N×H×W or N×H×W×C")]
+    Shape(Vec<u64>),
+    #[error("it is a zip file with no NumPy array; save a spreadsheet as \"CSV UTF-8\"")]
+    NoArrays,
+    #[error("it holds the arrays {0}: choose one with --array")]
+    WhichArray(String),
+    #[error("the image is {found}, but the first one is {expected}: resize them to one size")]
+    ImageSize { expected: String, found: String },
+    #[error("its rows have {width} values, which is not an image of {shape}")]
+    NotThatImage { width: usize, shape: crate::ImageShape },
+    #[error("the mask's shape is {mask:?}, and the data's is {data:?}")]
+    MaskShape { mask: [usize; 2], data: [usize; 2] },
+    #[error("line {line} has {found} cells, but the table has {expected} columns")]
+    Ragged { line: usize, expected: usize, found: usize },
+    #[error("the header has two columns called {0:?}: rename one")]
+    DuplicateColumn(String),
+    #[error("it has no column {wanted:?}; it has {present}")]
+    NoSuchColumn { wanted: String, present: String },
+    #[error(
+        "columns {0} could each be the label: choose with --label-column, and --ignore the rest"
+    )]
+    WhichLabel(String),
+    #[error(
+        "{place}: {text:?} is not a number; correct it, or leave the column out with --ignore, or name it with --label-column"
+    )]
+    Text { place: String, text: String },
+    #[error(
+        "{place}: the comma in {text:?} may mark decimals or thousands: say which with --decimal comma or --decimal point"
+    )]
+    AmbiguousComma { place: String, text: String },
+    #[error(
+        "{place}: the value is blank, NA or infinite; correct it, or give --missing drop or --missing mean"
+    )]
+    Missing { place: String },
+    #[error("column {0} has no values to take a mean of: leave it out with --ignore")]
+    EmptyColumn(String),
+    #[error("row {0} has no label; correct it, or give --missing drop")]
+    MissingLabel(usize),
+    #[error("it has {rows} rows, but there are {labels} labels")]
+    LabelCount { rows: usize, labels: usize },
+    #[error("it has {0} values in each row, but a label file has one")]
+    LabelWidth(usize),
+    #[error("the label is continuous, with values such as {0}: labels must be classes")]
+    ContinuousLabel(String),
+    #[error("it has no labels: give --label-column or --label-file")]
+    NoLabels,
+    #[error("class {0:?} is in no group of --group-labels")]
+    Ungrouped(String),
+    #[error("its values are too large to scale: their squares overflow")]
+    Overflow,
+    #[error("it is the input of this job, and would be overwritten")]
+    OutputIsInput,
+    #[error("it cannot be written: {0}")]
+    Unwritable(io::Error),
+    #[error("its name must end in {0}")]
+    Extension(&'static str),
+    #[error(
+        "it could not be downloaded ({cause}). Put {files} in {folder}; they are at {source_url}"
+    )]
+    Download { cause: String, files: String, folder: String, source_url: String },
+}
+
+impl Problem {
+    /// The error that says which data has this problem.
+    pub fn of(self, name: impl fmt::Display) -> DataError {
+        DataError { name: name.to_string(), problem: self }
+    }
+
+    pub(crate) fn malformed(format: &'static str, cause: impl fmt::Display) -> Self {
+        Self::Malformed { format, cause: cause.to_string() }
+    }
+}
+
+/// The first few names, for a message.
+pub(crate) fn list(names: &[impl AsRef<str>]) -> String {
+    let shown: Vec<String> =
+        names.iter().take(8).map(|name| format!("{:?}", name.as_ref())).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

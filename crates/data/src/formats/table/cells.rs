@@ -1,0 +1,76 @@
+//! What the text of one cell means.
+
+use crate::Decimal;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cell {
+    Number(f64),
+    /// A number that was read with a decimal comma, on no more authority than its having one.
+    CommaNumber(f64),
+    Missing,
+    Text,
+}
+
+impl Cell {
+    pub fn parse(text: &str, decimal: Option<Decimal>) -> Self {
+        if let Ok(byte) = text.parse::<u8>() {
+            return Self::Number(byte.into());
+        }
+        let number =
+            |text: &str| text.parse::<f64>().or_else(|_| text.replace('−', "-").parse()).ok();
+        let cell = match decimal {
+            Some(Decimal::Point) => number(&text.replace(',', ""))
+                .filter(|_| groups_thousands(text, ',', '.'))
+                .map(Self::Number),
+            Some(Decimal::Comma) => number(&text.replace('.', "").replace(',', "."))
+                .filter(|_| groups_thousands(text, '.', ','))
+                .map(Self::Number),
+            None => number(text)
+                .map(Self::Number)
+                .or_else(|| number(&text.replace(',', ".")).map(Self::CommaNumber)),
+        };
+        match cell {
+            Some(Self::Number(value)) if !value.is_finite() => Self::Missing,
+            Some(cell) => cell,
+            None if text.eq_ignore_ascii_case("true") => Self::Number(1.0),
+            None if text.eq_ignore_ascii_case("false") => Self::Number(0.0),
+            None if ["", "na", "n/a", "#n/a", "null", "?"]
+                .iter()
+                .any(|word| text.eq_ignore_ascii_case(word)) =>
+            {
+                Self::Missing
+            }
+            None => Self::Text,
+        }
+    }
+}
+
+/// Whether each `separator` comes before the decimal mark and is followed by three digits.
+fn groups_thousands(text: &str, separator: char, mark: char) -> bool {
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    !fraction.contains(separator) && whole.split(separator).skip(1).all(|group| group.len() == 3)
+}
+
+/// Whether a number's one comma could be separating thousands, as in 1,234.
+pub fn comma_is_ambiguous(text: &str) -> bool {
+    let (whole, fraction) =
+        text.trim_start_matches(['-', '+', '−']).split_once(',').unwrap_or_default();
+    fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
+}
+
+/// Whether the text is a number in any convention.
+pub fn is_number(text: &str) -> bool {
+    let conventions = [None, Some(Decimal::Point), Some(Decimal::Comma)];
+    conventions
+        .into_iter()
+        .any(|decimal| matches!(Cell::parse(text, decimal), Cell::Number(_) | Cell::CommaNumber(_)))
+}
+
+pub fn is_text(text: &str) -> bool {
+    Cell::parse(text, None) == Cell::Text && !is_number(text)
+}
+
+/// A cell as a label, which is empty if the label is missing.
+pub fn label(text: &str) -> String {
+    if ["NA", "NaN", "nan", "#N/A"].contains(&text) { String::new() } else { text.to_owned() }
+}

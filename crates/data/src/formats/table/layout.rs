@@ -1,0 +1,162 @@
+//! The shape of a table, as told from its first rows: its separator, any title, and its header.
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+
+use super::{
+    cells::{is_number, is_text},
+    roles::LABEL_NAMES,
+};
+use crate::{Problem, ReadOptions};
+
+/// The rows from which the layout is told.
+const SAMPLE: usize = 60;
+
+pub struct Layout {
+    pub separator: u8,
+    /// The number of columns, without blank ones at the right.
+    pub width: usize,
+    pub header: Option<Vec<String>>,
+    /// The rows before the data, not counting blank ones.
+    pub skipped: usize,
+    pub notices: Vec<String>,
+}
+
+/// The rows that are not blank. A space as the separator stands for any run of spaces.
+pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::None);
+    // Text in memory, with rows of any length allowed, gives the reader nothing to fail on.
+    let rows = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    let rows = rows.map(move |row| {
+        let cells = row.iter().map(str::trim).filter(|cell| separator != b' ' || !cell.is_empty());
+        let mut trimmed = StringRecord::with_capacity(row.as_slice().len(), row.len());
+        trimmed.extend(cells);
+        trimmed.set_position(row.position().cloned());
+        trimmed
+    });
+    rows.filter(|row| !row.as_slice().is_empty())
+}
+
+/// The line on which a row starts, from 1.
+pub fn line(text: &str, row: &StringRecord) -> usize {
+    // The reader's position is where the last row ended, which may be before blank lines.
+    let start = row.position().map_or(0, |position| position.byte() as usize);
+    let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
+    1 + text[..start].matches('\n').count().max(text[..start].matches('\r').count())
+}
+
+/// The number of cells up to the last one that is not blank.
+pub fn filled(row: &StringRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
+}
+
+impl Layout {
+    pub fn detect(text: &str, options: &ReadOptions) -> Result<Self, Problem> {
+        let separator = separator(text);
+        let sample: Vec<StringRecord> = rows(text, separator).take(SAMPLE).collect();
+        let usual = usual_length(&sample);
+        let width = sample
+            .iter()
+            .filter(|row| row.len() == usual)
+            .map(filled)
+            .max()
+            .ok_or(Problem::NoRows)?;
+        let mut layout = Self { separator, width, header: None, skipped: 0, notices: Vec::new() };
+
+        while let [row, next, ..] = &sample[layout.skipped..]
+            && layout.is_title(row, next)
+        {
+            layout
+                .notices
+                .push(format!("skipped line {}, which is above the table", line(text, row)));
+            layout.skipped += 1;
+        }
+        let (first, body) = (&sample[layout.skipped], &sample[layout.skipped + 1..]);
+        // R writes no header over its column of row names.
+        let has_row_names =
+            b" \t".contains(&separator) && first.len() + 1 == width && first.iter().all(is_text);
+        if options.header.unwrap_or_else(|| has_row_names || is_header(first, body, options)) {
+            if first.len() + usize::from(has_row_names) < width {
+                return Err(Problem::Ragged {
+                    line: line(text, first),
+                    expected: width,
+                    found: first.len(),
+                });
+            }
+            if options.header.is_none() && first.iter().any(is_number) {
+                layout.notices.push(format!(
+                    "took line {} as the header; if it is data, give --header false",
+                    line(text, first)
+                ));
+            }
+            layout.width = width.max(filled(first));
+            let names = has_row_names.then_some("").into_iter().chain(first);
+            layout.header = Some(names.take(layout.width).map(String::from).collect());
+            layout.skipped += 1;
+        }
+        Ok(layout)
+    }
+
+    fn is_title(&self, row: &StringRecord, next: &StringRecord) -> bool {
+        let is_short = filled(row) <= (self.width / 2).max(1)
+            && self.width > 1
+            && row.len() + 1 != self.width.max(3);
+        let is_above_header = next.iter().any(is_text)
+            && !next.iter().any(is_number)
+            && filled(next) + 1 >= self.width;
+        let is_prose = self.separator == b' ' && row.len() > self.width;
+        is_text(&row[0])
+            && (is_short
+                || is_prose
+                || is_above_header && (filled(row) != self.width || self.width == 1))
+    }
+}
+
+/// The separator that yields the most numbers. Spaces count only if no other splits the rows.
+fn separator(text: &str) -> u8 {
+    let numbers = |separator: u8| {
+        let sample: Vec<StringRecord> = rows(text, separator).take(SAMPLE).collect();
+        let numbers = sample.iter().flatten().filter(|cell| is_number(cell)).count();
+        (usual_length(&sample) > 1).then_some(numbers)
+    };
+    // The last of equals wins, and 1,5;2,5 has as many numbers by commas as by semicolons.
+    let best = b"|,;\t"
+        .iter()
+        .filter_map(|&separator| Some((numbers(separator)?, separator)))
+        .max_by_key(|&(numbers, _)| numbers);
+    match (best, numbers(b' ')) {
+        (Some((1.., separator)), _) | (Some((_, separator)), None | Some(0)) => separator,
+        (_, Some(_)) => b' ',
+        (None, None) => b',',
+    }
+}
+
+fn usual_length(sample: &[StringRecord]) -> usize {
+    let count = |length: &usize| sample.iter().filter(|row| row.len() == *length).count();
+    sample.iter().map(StringRecord::len).max_by_key(count).unwrap_or(0)
+}
+
+fn is_header(first: &StringRecord, body: &[StringRecord], options: &ReadOptions) -> bool {
+    let numbers: Vec<&str> = first.iter().filter(|cell| is_number(cell)).collect();
+    if numbers.is_empty() {
+        return true;
+    }
+    // pandas numbers the columns of a frame that has no names.
+    let counts_up = numbers.len() >= 3
+        && numbers.iter().zip(0..).all(|(cell, n): (_, usize)| cell.parse() == Ok(n));
+    let named =
+        options.label_column.iter().chain(&options.id).chain(&options.ignore).map(String::as_str);
+    let named: Vec<String> =
+        named.chain(LABEL_NAMES).filter(|name| is_text(name)).map(str::to_lowercase).collect();
+    let heads_numbers = |column: usize| {
+        body.iter().filter(|row| row.get(column).is_some_and(is_number)).count() * 2 > body.len()
+    };
+    let has_name = first.iter().enumerate().any(|(column, cell)| {
+        let recurs = body.iter().any(|row| row.get(column) == Some(cell));
+        is_text(cell) && heads_numbers(column) || named.contains(&cell.to_lowercase()) && !recurs
+    });
+    // Years and wavelengths head columns too, but always in order.
+    let values: Vec<f64> = numbers.iter().filter_map(|cell| cell.parse().ok()).collect();
+    let is_ordered = values.is_sorted_by(|a, b| a < b) || values.is_sorted_by(|a, b| a > b);
+    counts_up || has_name && is_ordered
+}

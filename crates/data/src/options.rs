@@ -1,0 +1,92 @@
+//! How to read data.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use crate::{Grouping, ImageShape};
+
+/// The choices in reading data. The defaults suit a clean file.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, derive_setters::Setters)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[setters(strip_option, into)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// Which part of data that has two. The default is the training part.
+    pub split: Option<Split>,
+    /// Keep only this many rows, from the top.
+    #[setters(into = false)]
+    pub limit: Option<usize>,
+    /// The column of labels, by name or by position from 1; in an `.npz`, the array of labels.
+    /// The default is a column called `label`, `class` or `target`.
+    pub label_column: Option<String>,
+    /// A file with one label for each row: text, IDX or `.npy`.
+    pub label_file: Option<PathBuf>,
+    /// Merges classes, as in odd and even digits.
+    pub group_labels: Option<Grouping>,
+    /// Columns to leave out, by name or position.
+    pub ignore: Vec<String>,
+    /// A column that names each row. It is not a feature, and is copied to the outputs.
+    pub id: Option<String>,
+    /// What to do with blank, `NA` and infinite cells.
+    pub missing: Missing,
+    /// Whether a table's first row names its columns. The default is to tell from its cells.
+    pub header: Option<bool>,
+    /// A table's decimal mark. The other mark is then taken to separate thousands.
+    pub decimal: Option<Decimal>,
+    /// The array to take from an `.npz` that has several.
+    pub array: Option<String>,
+    /// Treats each flat row as an image of this shape.
+    pub image_shape: Option<ImageShape>,
+    /// The feature columns that a model expects. They are taken by name from a table with a header,
+    /// and its other columns are skipped.
+    pub expected_columns: Option<Vec<String>>,
+    /// The column from which a model's labels came. It is the label if the table has it.
+    pub expected_label: Option<String>,
+}
+
+/// One of the two parts of a data set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Split {
+    /// The rows to learn from.
+    #[default]
+    Train,
+    /// The rows to be judged on.
+    Test,
+}
+
+/// What to do with a blank, `NA` or infinite cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Missing {
+    /// Stop, and name the cell.
+    #[default]
+    Refuse,
+    /// Leave out its row.
+    Drop,
+    /// Use the mean of its column in this file.
+    Mean,
+    /// Keep it as NaN, to be imputed.
+    Keep,
+}
+
+/// The mark between the whole and the fractional part of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}

@@ -1,0 +1,188 @@
+//! Bringing values into the range that a model's visible units expect.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DataError, Dataset, Problem};
+
+/// A rule for scaling. Images get one scale for all their pixels, and tables one for each column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Scale {
+    /// `standard` for Gaussian units. For the others, `none` if the values already lie within
+    /// [0, 1], else `unit`.
+    #[default]
+    Auto,
+    /// Leave the values alone.
+    None,
+    /// Map the least value to 0 and the greatest to 1. Pixels within 0 to 255 are divided by 255.
+    Unit,
+    /// Subtract the mean, and divide by the standard deviation.
+    Standard,
+}
+
+/// The map (x − offset) · factor, fitted on training rows and applied in double precision.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scaling {
+    /// The rule that was followed, or `Auto` if none was ever fitted.
+    pub rule: Scale,
+    /// One for each column.
+    pub offsets: Vec<f64>,
+    /// One for each column.
+    pub factors: Vec<f64>,
+}
+
+impl Scaling {
+    /// The scaling that changes nothing.
+    pub fn identity(width: usize) -> Self {
+        Self { rule: Scale::None, offsets: vec![0.0; width], factors: vec![1.0; width] }
+    }
+
+    /// Fits a rule. `Auto` is taken as it is meant for units within [0, 1].
+    pub fn fit(data: &Dataset, rule: Scale) -> Result<Self, DataError> {
+        let is_image = data.image_shape().is_some() || data.is_8_bit();
+        let pairs: Vec<(f64, f64)> = match rule {
+            Scale::None => return Ok(Self::identity(data.width())),
+            Scale::Standard => moments(data, is_image),
+            Scale::Auto | Scale::Unit => {
+                let mut ranges = data.ranges();
+                let [least, greatest] = overall(&ranges);
+                if rule == Scale::Auto && least >= 0.0 && greatest <= 1.0 {
+                    return Ok(Self::identity(data.width()));
+                }
+                if is_image {
+                    let is_8_bit = least >= 0.0 && greatest > 127.0 && greatest <= 255.0;
+                    ranges.fill(if is_8_bit { [0.0, 255.0] } else { [least, greatest] });
+                }
+                ranges.into_iter().map(|[least, greatest]| (least, greatest - least)).collect()
+            }
+        };
+        if pairs.iter().any(|(offset, spread)| !(offset + spread).is_finite()) {
+            return Err(Problem::Overflow.of(data.name()));
+        }
+        Ok(Self {
+            rule: if rule == Scale::Auto { Scale::Unit } else { rule },
+            offsets: pairs.iter().map(|&(offset, _)| offset).collect(),
+            factors: pairs
+                .iter()
+                .map(|&(_, spread)| if spread.is_normal() { 1.0 / spread } else { 1.0 })
+                .collect(),
+        })
+    }
+
+    /// The given rows, scaled, one after another.
+    pub fn apply(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
+        let mut scaled = Vec::with_capacity(rows.len() * data.width());
+        data.for_rows(rows.iter().copied(), |values| {
+            let terms = values.iter().zip(&self.offsets).zip(&self.factors);
+            scaled
+                .extend(terms.map(|((value, offset), factor)| ((value - offset) * factor) as f32));
+        });
+        scaled
+    }
+
+    /// A scaled value, back in the units of the data.
+    pub fn undo(&self, column: usize, value: f32) -> f64 {
+        f64::from(value) / self.factors[column] + self.offsets[column]
+    }
+
+    /// What to add to a log-density of scaled rows to get that of the rows themselves.
+    pub fn log_jacobian(&self) -> f64 {
+        self.factors.iter().map(|factor| factor.ln()).sum()
+    }
+
+    /// The least and the greatest value of the data once it is scaled.
+    pub fn range(&self, data: &Dataset) -> [f64; 2] {
+        let terms = data.ranges().into_iter().zip(&self.offsets).zip(&self.factors);
+        overall(
+            &terms
+                .map(|((range, offset), factor)| range.map(|x| (x - offset) * factor))
+                .collect::<Vec<_>>(),
+        )
+    }
+}
+
+impl fmt::Display for Scaling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_constant = |values: &[f64]| values.windows(2).all(|pair| pair[0] == pair[1]);
+        let short = |x: f64| (x * 1e4).round() / 1e4;
+        match (self.rule, self.offsets.first().zip(self.factors.first())) {
+            (Scale::None, _) => f.write_str("values are used as they are"),
+            (Scale::Auto, _) => {
+                f.write_str("8-bit pixels are divided by 255, and other values used as they are")
+            }
+            (_, Some((&offset, factor)))
+                if is_constant(&self.offsets) && is_constant(&self.factors) =>
+            {
+                if offset == 0.0 {
+                    write!(f, "all values are divided by {}", short(1.0 / factor))
+                } else {
+                    write!(
+                        f,
+                        "all values are shifted by {} and divided by {}",
+                        short(-offset),
+                        short(1.0 / factor)
+                    )
+                }
+            }
+            (Scale::Standard, _) => {
+                f.write_str("each column is scaled to mean 0 and standard deviation 1")
+            }
+            _ => f.write_str("each column is scaled to [0, 1]"),
+        }
+    }
+}
+
+impl Dataset {
+    /// Whether the rows look like 8-bit images: wide, and of whole numbers that reach 255.
+    pub fn is_8_bit(&self) -> bool {
+        (self.image.is_some() || self.width >= 64) && self.values.spans_a_byte()
+    }
+
+    /// The least and the greatest value of each column.
+    fn ranges(&self) -> Vec<[f64; 2]> {
+        let (mut least, mut greatest) =
+            (vec![f64::INFINITY; self.width], vec![f64::NEG_INFINITY; self.width]);
+        self.for_rows(0..self.rows(), |values| {
+            for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(values) {
+                (*least, *greatest) = (least.min(value), greatest.max(value));
+            }
+        });
+        least.into_iter().zip(greatest).map(Into::into).collect()
+    }
+}
+
+fn overall(ranges: &[[f64; 2]]) -> [f64; 2] {
+    ranges.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |all, range| {
+        [all[0].min(range[0]), all[1].max(range[1])]
+    })
+}
+
+/// Each column's mean and standard deviation, or for images those of all values.
+fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
+    // Welford's update is exact for a constant column, and loses nothing to a large mean.
+    let (mut means, mut squares, mut count) =
+        (vec![0.0; data.width()], vec![0.0; data.width()], 0.0);
+    data.for_rows(0..data.rows(), |values| {
+        count += 1.0;
+        let share = 1.0 / count;
+        for ((mean, square), value) in means.iter_mut().zip(&mut squares).zip(values) {
+            let step = value - *mean;
+            *mean += step * share;
+            *square += step * (value - *mean);
+        }
+    });
+    let columns = means.iter().zip(&squares).map(|(&mean, square)| (mean, square / count));
+    if !pooled {
+        return columns.map(|(mean, variance)| (mean, variance.sqrt())).collect();
+    }
+    let width = data.width() as f64;
+    let centre = means.iter().sum::<f64>() / width;
+    let variance =
+        columns.map(|(mean, variance)| variance + (mean - centre).powi(2)).sum::<f64>() / width;
+    vec![(centre, variance.sqrt()); data.width()]
+}
