@@ -1,0 +1,150 @@
+//! Training data as the models see it: rows that become tensors when a batch asks for them.
+
+use std::sync::Arc;
+
+use burn::prelude::*;
+use harmonium_kernels::{column_sums, matrix, select_rows};
+
+type Fetch = dyn Fn(&[usize]) -> Tensor<2> + Send + Sync;
+
+/// Rows to learn from, and perhaps their classes.
+#[derive(Clone)]
+pub struct Examples {
+    fetch: Arc<Fetch>,
+    shape: [usize; 2],
+    labels: Option<(Arc<[usize]>, usize)>,
+}
+
+/// Some rows of [`Examples`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Batch {
+    /// Shape `[rows, width]`.
+    pub inputs: Tensor<2>,
+    /// One-hot classes, `[rows, classes]`, if the examples have them.
+    pub labels: Option<Tensor<2>>,
+}
+
+/// The mean and the variance of each column.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Moments {
+    /// Shape `[width]`.
+    pub mean: Tensor<1>,
+    /// Shape `[width]`.
+    pub variance: Tensor<1>,
+}
+
+impl Moments {
+    /// So many columns, each with this mean and a variance of 1.
+    pub fn constant(width: usize, mean: f32, device: &Device) -> Self {
+        Self { mean: Tensor::full([width], mean, device), variance: Tensor::ones([width], device) }
+    }
+}
+
+impl Examples {
+    /// The rows of a matrix.
+    pub fn new(rows: Tensor<2>) -> Self {
+        Self::from_fn(rows.dims(), move |wanted| select_rows(rows.clone(), wanted))
+    }
+
+    /// `[count, width]` values, of which `fetch` supplies the rows asked for.
+    pub fn from_fn(
+        shape: [usize; 2],
+        fetch: impl Fn(&[usize]) -> Tensor<2> + Send + Sync + 'static,
+    ) -> Self {
+        Self { fetch: Arc::new(fetch), shape, labels: None }
+    }
+
+    /// The same rows, each with its class, a number below `classes`.
+    pub fn with_labels(self, labels: &[usize], classes: usize) -> Self {
+        Self { labels: Some((labels.into(), classes)), ..self }
+    }
+
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.shape[0]
+    }
+
+    /// The number of values in a row.
+    pub fn width(&self) -> usize {
+        self.shape[1]
+    }
+
+    /// The number of classes, if there are labels.
+    pub fn classes(&self) -> Option<usize> {
+        self.labels.as_ref().map(|&(_, classes)| classes)
+    }
+
+    /// The given rows.
+    pub fn batch(&self, rows: &[usize]) -> Batch {
+        let inputs = (self.fetch)(rows);
+        let labels = self.labels.as_ref().map(|(labels, classes)| {
+            let one_hot = rows
+                .iter()
+                .flat_map(|&row| (0..*classes).map(move |class| f32::from(labels[row] == class)));
+            matrix(one_hot.collect(), [rows.len(), *classes], &inputs.device())
+        });
+        Batch { inputs, labels }
+    }
+
+    /// Every row in order, in batches that fit a processor's cache.
+    pub fn chunks(&self) -> impl Iterator<Item = Batch> + use<> {
+        let (examples, size) = (self.clone(), ((1 << 21) / self.width().max(1)).clamp(1, 1024));
+        (0..self.count()).step_by(size).map(move |start| {
+            examples.batch(&Vec::from_iter(start..examples.count().min(start + size)))
+        })
+    }
+
+    /// Only the given rows.
+    pub fn select(&self, rows: Vec<usize>) -> Self {
+        let labels = self
+            .labels
+            .as_ref()
+            .map(|(labels, classes)| (rows.iter().map(|&row| labels[row]).collect(), *classes));
+        let fetch = Arc::clone(&self.fetch);
+        let shape = [rows.len(), self.width()];
+        Self {
+            labels,
+            ..Self::from_fn(shape, move |wanted| {
+                fetch(&Vec::from_iter(wanted.iter().map(|&row| rows[row])))
+            })
+        }
+    }
+
+    /// The rows after `transform`, which is applied to each batch and gives `width` columns.
+    pub fn map(
+        self,
+        width: usize,
+        transform: impl Fn(Tensor<2>) -> Tensor<2> + Send + Sync + 'static,
+    ) -> Self {
+        let fetch = self.fetch;
+        Self {
+            labels: self.labels,
+            ..Self::from_fn([self.shape[0], width], move |rows| transform(fetch(rows)))
+        }
+    }
+
+    /// The same examples, fetched once and kept on the device, if they fit in so many bytes.
+    pub fn cached_within(self, bytes: usize) -> Self {
+        if self.count() * self.width() > bytes / size_of::<f32>() {
+            return self;
+        }
+        let rows = Tensor::cat(self.chunks().map(|chunk| chunk.inputs).collect(), 0);
+        Self { labels: self.labels, ..Self::new(rows) }
+    }
+
+    /// The mean and the variance of each column.
+    pub fn moments(&self) -> Moments {
+        // Differences from one of the rows keep a large mean from swamping the variance.
+        let origin = (self.fetch)(&[0]);
+        let zeros = origin.zeros_like().squeeze_dim::<1>(0);
+        let (sum, squares) = self.chunks().fold((zeros.clone(), zeros), |(sum, squares), chunk| {
+            let offsets = chunk.inputs - origin.clone();
+            (sum + column_sums(offsets.clone()), squares + column_sums(offsets.clone() * offsets))
+        });
+        let offset = sum / self.count() as f32;
+        let variance = (squares / self.count() as f32 - offset.clone().square()).clamp_min(0.0);
+        Moments { mean: origin.squeeze_dim(0) + offset, variance }
+    }
+}

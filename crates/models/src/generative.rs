@@ -1,0 +1,124 @@
+//! An RBM of any units, as a trait object.
+
+use burn::prelude::*;
+use harmonium_kernels::{Stream, bernoulli};
+
+use crate::{Annealing, BinaryUnits, Estimate, ModelError, Rbm, Sampling, States, Units};
+
+/// A distribution over rows, whose hidden units are given as probabilities of being on.
+///
+/// [`Rbm`] implements it for every type of unit, and documents each method.
+pub trait Generative: Send + Sync {
+    /// The states of the visible units.
+    fn visible_states(&self) -> States;
+
+    /// The number of terms in the exact sum for Z.
+    fn exact_terms(&self) -> f64;
+
+    /// See [`Rbm::free_energy`].
+    fn free_energy(&self, rows: Tensor<2>) -> Tensor<1>;
+
+    /// The mean row, given hidden units.
+    fn decode(&self, hidden: Tensor<2>) -> Tensor<2>;
+
+    /// A random row, given hidden units.
+    fn decode_sample(&self, hidden: Tensor<2>, stream: Stream) -> Tensor<2>;
+
+    /// See [`Rbm::exact_log_partition`].
+    fn exact_log_partition(&self) -> Result<f64, ModelError>;
+
+    /// See [`Rbm::anneal`].
+    fn anneal(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate;
+
+    /// See [`Rbm::anneal_in_reverse`].
+    fn anneal_in_reverse(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate;
+
+    /// See [`Rbm::pseudo_log_likelihood`].
+    fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64>;
+
+    /// See [`Rbm::sample_chains`]. The states are given as 0 and 1.
+    fn sample_chains(
+        &self,
+        count: usize,
+        sampling: Sampling,
+        stream: Stream,
+    ) -> (Tensor<2>, Vec<f32>);
+
+    /// See [`Rbm::conditional_means`].
+    fn conditional_means(
+        &self,
+        rows: Tensor<2>,
+        unknown: Tensor<2>,
+        steps: usize,
+        stream: Stream,
+    ) -> Tensor<2>;
+
+    /// Rows as states that the visible units can take: between off and on, a value is the mean of
+    /// a coin, which is tossed.
+    fn observe(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
+        match self.visible_states() {
+            States::Binary { off, on, .. } => {
+                bernoulli((rows - off) / (on - off), stream) * (on - off) + off
+            }
+            _ => rows,
+        }
+    }
+}
+
+impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
+    fn visible_states(&self) -> States {
+        self.visible.states()
+    }
+
+    fn exact_terms(&self) -> f64 {
+        self.visible.states().count().min(self.hidden.states().count())
+    }
+
+    fn free_energy(&self, rows: Tensor<2>) -> Tensor<1> {
+        self.free_energy(rows)
+    }
+
+    fn decode(&self, hidden: Tensor<2>) -> Tensor<2> {
+        self.visible.mean(self.visible_input(H::mean_state(hidden)))
+    }
+
+    fn decode_sample(&self, hidden: Tensor<2>, stream: Stream) -> Tensor<2> {
+        self.sample_visible(H::mean_state(hidden), stream)
+    }
+
+    fn exact_log_partition(&self) -> Result<f64, ModelError> {
+        self.exact_log_partition()
+    }
+
+    fn anneal(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
+        self.anneal(rows, annealing, stream)
+    }
+
+    fn anneal_in_reverse(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
+        self.anneal_in_reverse(rows, annealing, stream)
+    }
+
+    fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64> {
+        self.pseudo_log_likelihood(rows, stream)
+    }
+
+    fn sample_chains(
+        &self,
+        count: usize,
+        sampling: Sampling,
+        stream: Stream,
+    ) -> (Tensor<2>, Vec<f32>) {
+        let (hidden, swap_rates) = self.sample_chains(count, sampling, stream);
+        (H::probability(hidden), swap_rates)
+    }
+
+    fn conditional_means(
+        &self,
+        rows: Tensor<2>,
+        unknown: Tensor<2>,
+        steps: usize,
+        stream: Stream,
+    ) -> Tensor<2> {
+        self.conditional_means(rows, unknown, steps, stream)
+    }
+}

@@ -1,0 +1,33 @@
+//! Restricted Boltzmann machines and their relatives, as Burn modules.
+//!
+//! Sampling, training and likelihood are written once, against the [`Units`] contract. Nothing here
+//! names a backend: a model runs wherever its tensors live.
+
+mod drbm;
+mod error;
+mod examples;
+mod generative;
+mod layer;
+mod likelihood;
+mod path;
+mod rbm;
+mod sampling;
+mod ssbe;
+mod tensors;
+mod train;
+mod units;
+
+pub use drbm::{Drbm, DrbmConfig, Objective, Representation};
+pub use error::ModelError;
+pub use examples::{Batch, Examples, Moments};
+pub use generative::Generative;
+pub use layer::{Encoder, Kind, Layer};
+pub use likelihood::{Annealing, Estimate, MAX_STATES};
+pub use rbm::{Grbm, Rbm, RbmConfig};
+pub use sampling::Sampling;
+pub use ssbe::{Ssbe, SsbeConfig, SubsetLoss};
+pub use tensors::Tensors;
+pub use train::{
+    Contrastive, ContrastiveConfig, Descent, Learner, Pace, Sampler, Schedule, Sparsity,
+};
+pub use units::{Bernoulli, BinaryUnits, Categorical, Gaussian, States, Units};

@@ -1,0 +1,80 @@
+//! Drawing new rows from an RBM, and filling the gaps in old ones.
+
+use burn::prelude::*;
+use harmonium_kernels::Stream;
+
+use crate::{
+    BinaryUnits, Encoder, Rbm, Units,
+    path::{Ladder, Path},
+};
+
+/// How long, and at how many temperatures, chains run.
+#[derive(Clone, Copy, Debug, derive_setters::Setters)]
+#[non_exhaustive]
+pub struct Sampling {
+    /// Gibbs steps, 2,000 by default. Raise it if samples differ from one count to the next.
+    pub steps: usize,
+    /// 1, the default, is plain Gibbs sampling. More is parallel tempering, which moves between
+    /// modes and costs that many times as much.
+    pub temperatures: usize,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self { steps: 2000, temperatures: 1 }
+    }
+}
+
+impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+    /// The hidden states of `count` independent chains, and the swap rates between temperatures.
+    ///
+    /// Chains start from noise. Over the first half of the steps the weights are brought in
+    /// gradually, so that a chain does not freeze in whichever minimum is nearest.
+    pub fn sample_chains(
+        &self,
+        count: usize,
+        sampling: Sampling,
+        stream: Stream,
+    ) -> (Tensor<2>, Vec<f32>) {
+        let device = self.device();
+        let noise = |rows: usize, stream: Stream| {
+            H::sample_mean(H::mean_state(Tensor::full([rows, self.units()], 0.5, &device)), stream)
+        };
+        let scouts = self.sample_visible(noise(200, stream.named("scouts")), stream);
+        let path = Path::matching(self, self.gibbs(scouts, 100, stream.named("scouting")));
+
+        let mut ladder = Ladder::new(sampling.temperatures.max(1), count, &device);
+        let mut hidden = noise(ladder.rows(), stream.named("start"));
+        for step in 1..=sampling.steps {
+            let beta = ladder.beta.clone() * (2.0 * step as f32 / sampling.steps as f32).min(1.0);
+            if step == sampling.steps / 2 {
+                ladder.reset();
+            }
+            (_, hidden) = ladder.sweep(&path, hidden, &beta, stream.at(step));
+        }
+        (hidden.narrow(0, 0, count), ladder.swap_rates())
+    }
+
+    /// The mean of each cell where `unknown` is 1, given the row's other cells, by Gibbs sampling
+    /// with those held fixed. The first quarter of the steps is discarded.
+    pub fn conditional_means(
+        &self,
+        rows: Tensor<2>,
+        unknown: Tensor<2>,
+        steps: usize,
+        stream: Stream,
+    ) -> Tensor<2> {
+        let known = rows * (1f32 - unknown.clone());
+        let clamp = |visible: Tensor<2>| visible * unknown.clone() + known.clone();
+        let mut visible = clamp(self.visible.mean(known.zeros_like()));
+        let (mut sum, discarded) = (known.zeros_like(), steps / 4);
+        for step in 0..steps {
+            let input = self.visible_input(self.sample_hidden(visible, stream.at(step)));
+            if step >= discarded {
+                sum = sum + self.visible.mean(input.clone());
+            }
+            visible = clamp(self.visible.sample(input, stream.at(step)));
+        }
+        clamp(sum / (steps - discarded).max(1) as f32)
+    }
+}
