@@ -1,0 +1,100 @@
+//! The standardised feature matrix, held once, in chunks of rows.
+
+use burn::prelude::*;
+use faer::{MatRef, Side};
+use harmonium_kernels::{column_sums, product, to_array, to_vec};
+use ndarray::{Array2, ArrayView2, Axis};
+
+use crate::ClassifyError;
+
+/// Added to each variance, so that a feature that hardly varies is not blown up.
+const VARIANCE_FLOOR: f32 = 0.01;
+
+pub struct Features {
+    pub chunks: Vec<Tensor<2>>,
+    pub mean: Tensor<1>,
+    /// 1/√(variance + 0.01).
+    pub gain: Tensor<1>,
+}
+
+impl Features {
+    /// Standardises the chunks one by one, so that no second copy is made. There is at least one.
+    pub fn new(chunks: Vec<Tensor<2>>) -> Result<Self, ClassifyError> {
+        let rows = chunks.iter().map(|chunk| chunk.dims()[0]).sum::<usize>() as f32;
+        let zeros = column_sums(chunks[0].clone()).zeros_like();
+        let mean =
+            chunks.iter().fold(zeros.clone(), |sum, chunk| sum + column_sums(chunk.clone())) / rows;
+        let chunks: Vec<Tensor<2>> =
+            chunks.into_iter().map(|chunk| chunk - mean.clone().unsqueeze()).collect();
+        let variance = chunks
+            .iter()
+            .fold(zeros, |sum, chunk| sum + column_sums(chunk.clone() * chunk.clone()))
+            / rows;
+        if !to_vec(variance.clone()).iter().all(|variance| variance.is_finite()) {
+            return Err(ClassifyError::NotFinite);
+        }
+        let gain = (variance + VARIANCE_FLOOR).sqrt().recip();
+        Ok(Self {
+            chunks: chunks.into_iter().map(|chunk| chunk * gain.clone().unsqueeze()).collect(),
+            mean,
+            gain,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.dims()[0]).sum()
+    }
+
+    pub fn width(&self) -> usize {
+        self.mean.dims()[0]
+    }
+
+    pub fn upload(&self, values: ArrayView2<'_, f64>) -> Tensor<2> {
+        harmonium_kernels::matrix(
+            values.iter().map(|&value| value as f32).collect(),
+            values.dim().into(),
+            &self.mean.device(),
+        )
+    }
+
+    /// The score of every row under each plane, whose last number is its bias:
+    /// `[planes, width + 1]` to `[planes, rows]`.
+    pub fn scores(&self, planes: ArrayView2<'_, f64>) -> Array2<f64> {
+        let (weights, biases) = planes.split_at(Axis(1), self.width());
+        let weights = self.upload(weights.t());
+        let scores = Tensor::cat(
+            self.chunks.iter().map(|chunk| product(chunk.clone(), weights.clone())).collect(),
+            0,
+        );
+        to_array(scores.t()).mapv(f64::from) + biases
+    }
+
+    /// The transpose of [`scores`](Self::scores): sums of the rows, each with a 1 appended, weighted
+    /// by `[planes, rows]`.
+    pub fn combine(&self, weights: ArrayView2<'_, f64>) -> Array2<f64> {
+        let (all, mut done) = (self.upload(weights), 0);
+        let start = Tensor::zeros([weights.nrows(), self.width()], &self.mean.device());
+        let sums = self.chunks.iter().fold(start, |sums, chunk| {
+            let rows = chunk.dims()[0];
+            done += rows;
+            sums + product(all.clone().narrow(1, done - rows, rows), chunk.clone())
+        });
+        ndarray::concatenate![
+            Axis(1),
+            to_array(sums).mapv(f64::from),
+            weights.sum_axis(Axis(1)).insert_axis(Axis(1))
+        ]
+    }
+}
+
+/// The eigenvalues of a symmetric matrix, none below zero, and its eigenvectors as columns.
+pub fn eigen(symmetric: Tensor<2>) -> Result<(Vec<f64>, Array2<f64>), ClassifyError> {
+    let size = symmetric.dims()[0];
+    let values: Vec<f64> = to_vec(symmetric).into_iter().map(f64::from).collect();
+    let found = MatRef::from_row_major_slice(&values, size, size).self_adjoint_eigen(Side::Lower);
+    let found = found.map_err(|_| ClassifyError::NotFinite)?;
+    Ok((
+        (0..size).map(|i| found.S()[i].max(0.0)).collect(),
+        Array2::from_shape_fn([size, size], |(i, j)| found.U()[(i, j)]),
+    ))
+}

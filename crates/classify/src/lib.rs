@@ -1,0 +1,18 @@
+//! Linear classifiers, and the features of whole images that they are trained on.
+
+mod classifier;
+mod dictionary;
+mod error;
+mod evaluation;
+mod features;
+mod fitting;
+mod hinge;
+mod patches;
+mod squared_hinge;
+
+pub use classifier::{LinearClassifier, Svm};
+pub use dictionary::{omp1, random_patches};
+pub use error::ClassifyError;
+pub use evaluation::{ClassResult, Evaluation};
+pub use fitting::{Fitted, SvmConfig, Trial, stratified_folds};
+pub use patches::{ImageEncoder, PatchEncoding, PatchSource, Whitening};
