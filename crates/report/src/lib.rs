@@ -1,0 +1,9 @@
+//! Pictures, plots and a self-contained HTML page, all from plain numbers.
+
+mod page;
+mod plot;
+mod tiles;
+
+pub use page::{Block, Page, Table};
+pub use plot::{Mark, Plot, Series};
+pub use tiles::Tiles;

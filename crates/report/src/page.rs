@@ -1,0 +1,188 @@
+//! One HTML page that needs no other file, no script and no network. All text is escaped.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::{Plot, Tiles};
+
+/// Rows of text, whose first cell names the row.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    /// The heading of each column.
+    pub header: Vec<String>,
+    /// The cells.
+    pub rows: Vec<Vec<String>>,
+    /// For a heat map, a value from −1 to 1 for each cell after a row's first.
+    pub shades: Vec<Vec<f64>>,
+}
+
+impl Table {
+    /// A table without shading.
+    pub fn new(
+        header: impl IntoIterator<Item: ToString>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        Self {
+            header: header.into_iter().map(|name| name.to_string()).collect(),
+            rows: rows.into_iter().collect(),
+            shades: Vec::new(),
+        }
+    }
+
+    fn markup(&self) -> Markup {
+        let style = |row: usize, column: usize| {
+            let shade = self.shades.get(row)?.get(column)?.clamp(-1.0, 1.0);
+            let colour = if shade >= 0.0 { "86,180,233" } else { "230,159,0" };
+            Some(format!("background:rgba({colour},{:.2})", shade.abs()))
+        };
+        html! {
+            table {
+                tr { @for name in &self.header { th { (name) } } }
+                @for (row, cells) in self.rows.iter().enumerate() {
+                    tr {
+                        @for name in cells.iter().take(1) { th { (name) } }
+                        @for (column, cell) in cells.iter().skip(1).enumerate() { td style=[style(row, column)] { (cell) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Table {
+    /// The table in aligned columns, for a terminal.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let lines = || std::iter::once(&self.header).chain(&self.rows);
+        let width = |column: usize| {
+            lines()
+                .filter_map(|cells| cells.get(column))
+                .map(|cell| cell.chars().count())
+                .max()
+                .unwrap_or(0)
+        };
+        let widths: Vec<usize> = (0..self.header.len()).map(width).collect();
+        for cells in lines() {
+            for (column, (cell, &width)) in cells.iter().zip(&widths).enumerate() {
+                if column == 0 {
+                    write!(f, "{cell:<width$}")?
+                } else {
+                    write!(f, "  {cell:>width$}")?
+                }
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}
+
+/// A part of a page. Figures have a caption.
+#[derive(Clone, Debug)]
+pub enum Block {
+    /// A paragraph.
+    Text(String),
+    /// A plot.
+    Plot(String, Plot),
+    /// A grid of images.
+    Tiles(String, Tiles),
+    /// A table.
+    Table(String, Table),
+}
+
+/// A report.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    /// Its title.
+    pub title: String,
+    /// Sentences that open it.
+    pub findings: Vec<String>,
+    /// Each section's heading and content.
+    pub sections: Vec<(String, Vec<Block>)>,
+}
+
+impl Page {
+    /// An empty page.
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..Self::default() }
+    }
+
+    /// Adds a section, unless it is empty.
+    pub fn section(&mut self, heading: impl Into<String>, blocks: impl IntoIterator<Item = Block>) {
+        let blocks: Vec<Block> = blocks.into_iter().collect();
+        self.sections.extend((!blocks.is_empty()).then(|| (heading.into(), blocks)));
+    }
+
+    /// The page as an HTML document.
+    pub fn html(&self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+                    title { (self.title) }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    h1 { (self.title) }
+                    ul.findings { @for finding in &self.findings { li { (finding) } } }
+                    @for (heading, blocks) in &self.sections {
+                        h2 { (heading) }
+                        div.blocks { @for block in blocks { (block.markup()) } }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+impl Block {
+    fn markup(&self) -> Markup {
+        match self {
+            Self::Text(text) => html! { p.wide { (text) } },
+            // plotters escapes the text within a plot.
+            Self::Plot(caption, plot) => {
+                html! { figure { figcaption { (caption) } (PreEscaped(plot.svg())) } }
+            }
+            Self::Tiles(caption, tiles) => html! {
+                figure.wide {
+                    figcaption { (caption) }
+                    img alt=(caption) src={ "data:image/png;base64," (STANDARD.encode(tiles.png())) };
+                }
+            },
+            Self::Table(caption, table) => {
+                html! { figure.wide { figcaption { (caption) } div.scroll { (table.markup()) } } }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Mark, Series};
+
+    #[test]
+    fn text_stays_text_everywhere() {
+        let hostile = || String::from("\"><script>alert(1)</script>");
+        let plot = Plot::new(hostile(), hostile())
+            .with([Series::new(hostile(), Mark::Line, [(0.0, 1.0)])])
+            .marker(0.0, hostile());
+        let tiles = Tiles { images: vec![vec![0.0]], shape: [1; 3], across: 1, range: None };
+        let table = Table::new([hostile()], [vec![hostile(), hostile()]]);
+        let mut page = Page { findings: vec![hostile()], ..Page::new(hostile()) };
+        page.section(
+            hostile(),
+            [
+                Block::Text(hostile()),
+                Block::Plot(hostile(), plot),
+                Block::Tiles(hostile(), tiles),
+                Block::Table(hostile(), table),
+            ],
+        );
+        let html = page.html();
+        assert!(!html.contains("<script"));
+        assert_eq!(html.matches("&quot;&gt;&lt;script&gt;").count(), 16);
+    }
+}
