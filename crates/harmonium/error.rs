@@ -1,0 +1,133 @@
+//! What can go wrong, and the limits past which a job is refused.
+
+use std::path::{Path, PathBuf};
+
+use harmonium_classify::ClassifyError;
+use harmonium_data::{DataError, Problem};
+use harmonium_info::ProfileError;
+use harmonium_kernels::{DeviceError, gpu_buffer_bytes};
+use harmonium_models::ModelError;
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a job failed. Each message names the cause and, where there is one, the fix.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what it means")]
+pub enum Error {
+    #[error(transparent)]
+    Data(Box<DataError>),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Classify(#[from] ClassifyError),
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
+
+    #[error("{name} must be {rule}, not {value}")]
+    Setting { name: &'static str, rule: &'static str, value: String },
+    #[error("{name} has no effect on {kind} with these settings")]
+    UnusedSetting { name: String, kind: String },
+    #[error("{}: {cause}", path.display())]
+    Config { path: PathBuf, cause: String },
+    #[error("{what} would need {:.1} GiB, and the limit is {:.1} GiB", bytes / GIB, limit / GIB)]
+    TooLarge { what: &'static str, bytes: f64, limit: f64 },
+
+    #[error("{data} has {found} in a row, but the model takes {expected}")]
+    Shape { data: String, expected: String, found: String },
+    #[error(
+        "{data} has values from {least} to {greatest}, but Bernoulli units take 0 to 1: use --scale unit, or train a grbm"
+    )]
+    Range { data: String, least: f64, greatest: f64 },
+    #[error("{0} is not images: give --image-shape, or leave out --patch-size")]
+    NotImages(String),
+    #[error("{data} has only the class {class:?}, and at least two are needed")]
+    OneClass { data: String, class: String },
+    #[error(
+        "{data} has a single row of class {class:?}, which cannot be both learned and tested: add rows, or drop or merge the class"
+    )]
+    ClassOfOne { data: String, class: String },
+    #[error("the class {class:?} is not among those that the model learned, which are {known:?}")]
+    UnknownClass { class: String, known: Vec<String> },
+    #[error("{data} has too few rows ({rows}) to hold some out")]
+    TooFewRows { data: String, rows: usize },
+    #[error("this model cannot {task}: {reason}")]
+    Cannot { task: &'static str, reason: &'static str },
+
+    #[error("{name} is not a valid model file: {cause}")]
+    Damaged { name: String, cause: String },
+    #[error(
+        "{name} has format version {found}, and this release reads up to {}: upgrade harmonium",
+        crate::FORMAT_VERSION
+    )]
+    Version { name: String, found: u64 },
+    #[error("{name} holds a model of kind {kind:?}, which this program does not know")]
+    UnknownKind { name: String, kind: String },
+    #[error("cannot resume: {what} was {before}, and is now {now}")]
+    Resume { what: String, before: String, now: String },
+}
+
+impl Error {
+    /// Whether the fault lies in a setting, and not in the data or in the run.
+    pub fn is_setting(&self) -> bool {
+        matches!(
+            self,
+            Self::Setting { .. }
+                | Self::UnusedSetting { .. }
+                | Self::Config { .. }
+                | Self::Model(ModelError::Setting { .. })
+                | Self::Classify(ClassifyError::Setting { .. })
+                | Self::Profile(ProfileError::Setting { .. } | ProfileError::MinGain(_))
+        )
+    }
+
+    pub(crate) fn io(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |error| Problem::Io(error).of(path.display()).into()
+    }
+}
+
+impl From<DataError> for Error {
+    fn from(error: DataError) -> Self {
+        Self::Data(Box::new(error))
+    }
+}
+
+/// Refuses a setting unless `holds`.
+pub(crate) fn require(
+    holds: bool,
+    name: &'static str,
+    rule: &'static str,
+    value: impl ToString,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Setting { name, rule, value: value.to_string() }) }
+}
+
+const GIB: f64 = (1u64 << 30) as f64;
+
+/// Refuses a matrix of more than 2 GiB, or more than a GPU takes at once. Training holds up to
+/// eight of the size of the weights.
+pub(crate) fn check_matrix(
+    what: &'static str,
+    shape: &[usize],
+    device: &burn::tensor::Device,
+) -> Result<()> {
+    check_size(
+        what,
+        shape,
+        gpu_buffer_bytes(device).map_or(f64::INFINITY, |bytes| bytes as f64).min(2.0 * GIB),
+    )
+}
+
+/// Refuses more than 16 GiB of features or results that must be held together.
+pub(crate) fn check_table(what: &'static str, shape: &[usize]) -> Result<()> {
+    check_size(what, shape, 16.0 * GIB)
+}
+
+fn check_size(what: &'static str, shape: &[usize], limit: f64) -> Result<()> {
+    let bytes =
+        shape.iter().map(|&length| length as f64).product::<f64>() * size_of::<f32>() as f64;
+    if bytes <= limit { Ok(()) } else { Err(Error::TooLarge { what, bytes, limit }) }
+}

@@ -1,0 +1,51 @@
+//! The whole job on the built-in digits.
+
+use harmonium_data::ReadOptions;
+use harmonium_report::Block;
+use serde::Serialize;
+
+use super::Study;
+use crate::{
+    Classification, ClassifySettings, Model, ModelKind, Result, Settings, page::units::spread,
+};
+
+/// What the demonstration found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Demo {
+    /// The SVM on the RBM's features.
+    #[serde(flatten)]
+    pub classification: Classification,
+    /// The accuracy of the same SVM on the pixels.
+    pub raw_accuracy: f64,
+}
+
+impl Study<'_> {
+    /// Trains an RBM on 4,000 digits and classifies 1,000 others. Writes `model.safetensors`,
+    /// `filters.png` and `report.html`.
+    pub fn demo(&mut self, settings: &Settings) -> Result<Demo> {
+        let [train, test] =
+            self.open("digits".as_ref(), ReadOptions::default(), [usize::MAX; 2])?;
+        let model = self.training(ModelKind::Rbm, settings).run(&train)?;
+
+        self.notice("fitting linfa-svm on the features, and on the raw pixels");
+        let classify =
+            |model: &Model| model.classify(&train, Some(&test), &ClassifySettings::default());
+        let classification = classify(&model)?;
+        let raw_accuracy = classify(&Model::raw(&train, self.backend)?)?.evaluation.accuracy;
+        classification.model.save(self.out.join("model.safetensors"))?;
+
+        self.notice("drawing the filters and the report");
+        let ranking = model.unit_information(1, &model.bottom_rows(&train)?).ranking();
+        if let Some(tiles) = model.filter_tiles(&spread(&ranking, 65), 13) {
+            self.figure("filters", Block::Tiles(String::new(), tiles))?;
+        }
+        let mut report = classification.model.report(Some(&train))?;
+        report.0.findings.insert(
+            2,
+            format!("The same SVM on the raw pixels is right on {:.1}%.", raw_accuracy * 100.0),
+        );
+        report.save(self.out.join("report.html"))?;
+        Ok(Demo { classification, raw_accuracy })
+    }
+}

@@ -1,0 +1,68 @@
+//! Setting rows aside.
+
+use harmonium_data::{Dataset, Labels};
+use harmonium_kernels::Stream;
+
+use crate::{Error, Result, error::require};
+
+/// The rows to hold out, in ascending order: the last ones, or the same share of each class.
+pub fn choose(data: &Dataset, share: f64, contiguous: bool, seed: u64) -> Result<Vec<usize>> {
+    require((0.0..1.0).contains(&share), "holdout", "at least 0 and below 1", share)?;
+    if share == 0.0 {
+        return Ok(Vec::new());
+    }
+    // Each side gets a row whenever there are two to share.
+    let count = |rows: usize| ((rows as f64 * share).round() as usize).max(1).min(rows - 1);
+    let mut held_out: Vec<usize> = if contiguous {
+        (data.rows() - count(data.rows())..data.rows()).collect()
+    } else {
+        let class = |row: usize| data.labels().map_or(0, |labels| labels.indices()[row]);
+        let mut order = Stream::new(seed).named("holdout").permutation(data.rows());
+        order.sort_by_cached_key(|&row| class(row));
+        order
+            .chunk_by(|&a, &b| class(a) == class(b))
+            .flat_map(|members| &members[..count(members.len())])
+            .copied()
+            .collect()
+    };
+    if held_out.is_empty() {
+        return Err(Error::TooFewRows { data: data.name().into(), rows: data.rows() });
+    }
+    held_out.sort_unstable();
+    Ok(held_out)
+}
+
+/// The rows that are not held out, and those that are.
+pub fn split(data: &Dataset, held_out: &[usize]) -> [Dataset; 2] {
+    let (held, kept): (Vec<usize>, Vec<usize>) =
+        (0..data.rows()).partition(|row| held_out.binary_search(row).is_ok());
+    [data.select(&kept), data.select(&held)]
+}
+
+/// The labels, if there are at least two classes and, when rows are to be held out, two of each.
+pub fn checked_labels(data: &Dataset, holds_out: bool) -> Result<&Labels> {
+    let labels = data.labels()?;
+    let name = |class: usize| labels.classes()[class].clone();
+    match labels.counts().iter().position(|&count| count == 1) {
+        _ if labels.classes().len() == 1 => {
+            Err(Error::OneClass { data: data.name().into(), class: name(0) })
+        }
+        Some(class) if holds_out => {
+            Err(Error::ClassOfOne { data: data.name().into(), class: name(class) })
+        }
+        _ => Ok(labels),
+    }
+}
+
+/// Each row's class, as its position among the `known` ones.
+pub fn classes_among(labels: &Labels, known: &[String]) -> Result<Vec<usize>> {
+    let position = |class: &String| {
+        let unknown = || Error::UnknownClass {
+            class: class.clone(),
+            known: known.iter().take(20).cloned().collect(),
+        };
+        known.iter().position(|name| name == class).ok_or_else(unknown)
+    };
+    let positions = labels.classes().iter().map(position).collect::<Result<Vec<usize>>>()?;
+    Ok(labels.indices().iter().map(|&class| positions[class]).collect())
+}

@@ -1,0 +1,98 @@
+//! Train restricted Boltzmann machines and their relatives, and see what they learned.
+//!
+//! ```
+//! use harmonium::{ClassifySettings, Dataset, ModelKind, ReadOptions, Settings, Split, Training};
+//!
+//! let train = Dataset::open("digits", &ReadOptions::default().limit(1000))?;
+//! let test = Dataset::open("digits", &ReadOptions::default().split(Split::Test))?;
+//!
+//! let settings = Settings::default().hidden(vec![100]).epochs(20);
+//! let model = Training::new(ModelKind::Rbm, settings).run(&train)?;
+//! let result = model.classify(&train, Some(&test), &ClassifySettings::default())?;
+//! assert!(result.evaluation.accuracy > 0.85);
+//! # Ok::<(), harmonium::Error>(())
+//! ```
+//!
+//! - [`Dataset`] reads every format, and [`Training`] turns one into a [`Model`].
+//! - A [`Model`] encodes, classifies, profiles, scores, samples, imputes, reports and saves.
+//! - [`models`] has the Burn modules themselves, and the contracts for adding units and models.
+//! - [`experiments`] and [`Sweep`] run many models.
+//!
+//! The library never prints. It uses the current rayon pool, so wrap a call in
+//! `ThreadPool::install` to limit its threads.
+
+mod classification;
+mod error;
+pub mod experiments;
+mod file;
+mod generation;
+mod history;
+mod holdout;
+mod model;
+mod page;
+mod patches;
+mod profiling;
+mod score;
+mod settings;
+mod sweep;
+mod training;
+
+pub use burn;
+pub use harmonium_classify::{ClassResult, Evaluation, PatchEncoding, Svm, Trial};
+#[cfg(feature = "fetch")]
+pub use harmonium_data::Transfer;
+pub use harmonium_data::{
+    DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing, Problem,
+    ReadOptions, Scale, Split,
+};
+pub use harmonium_info::{Profile, ProfileConfig, ProfileRow};
+pub use harmonium_kernels::{Backend, DeviceError};
+pub use harmonium_models::{Objective, Representation, Sampler, Schedule};
+pub use linfa;
+pub use ndarray;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::settings::choice;
+pub use self::{
+    classification::{Classification, ClassifySettings, Predictions},
+    error::{Error, Result},
+    file::{FORMAT_VERSION, Loader},
+    generation::{ImputeSettings, SampleSettings, Samples},
+    history::{Epoch, History},
+    model::{Description, LayerDescription, Model},
+    page::Report,
+    profiling::{Binarize, ProfileSettings, Propagation, save_profile_plots},
+    score::{Estimator, Score, ScoreSettings},
+    settings::{Keep, ModelKind, Patience, Settings},
+    sweep::{Ranking, Shard, Standing, Sweep},
+    training::{Event, LayerStart, Training},
+};
+
+/// The Burn modules, their trainers, and the contracts that a new unit or model implements.
+pub mod models {
+    pub use harmonium_classify::{ClassifyError, Fitted, LinearClassifier, SvmConfig};
+    pub use harmonium_kernels::{
+        Stream, bernoulli, normal, product, sigmoid, softplus_sum, uniform,
+    };
+    pub use harmonium_models::{
+        Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Contrastive, ContrastiveConfig,
+        Descent, Drbm, DrbmConfig, Encoder, Estimate, Examples, Gaussian, Generative, Grbm, Kind,
+        Layer, Learner, ModelError, Moments, Pace, Rbm, RbmConfig, Sampling, Sparsity, Ssbe,
+        SsbeConfig, States, SubsetLoss, Tensors, Units,
+    };
+}
+
+/// Information measures of any binary representation.
+pub mod info {
+    pub use harmonium_info::{Hyperplanes, Infomax, ProfileError, UnitInformation, profile};
+}
+
+/// Fails now, before any work is done, if `path` cannot be written or is one of the `inputs`.
+pub fn check_output(path: impl AsRef<std::path::Path>, inputs: &[&std::path::Path]) -> Result<()> {
+    Ok(harmonium_data::check_writable(path.as_ref(), inputs)?)
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -1,0 +1,121 @@
+//! How a model's reconstructions and samples compare with the data.
+
+use burn::prelude::*;
+use harmonium_kernels::{Stream, to_array};
+use harmonium_models::Examples;
+use harmonium_report::{Block, Mark, Plot, Series};
+use ndarray::{Array2, Axis};
+
+use crate::{Model, SampleSettings, training::sample};
+
+const SAMPLES: usize = 300;
+/// The most points in a scatter plot.
+const POINTS: usize = 1500;
+
+impl Model {
+    /// `rows` are what the bottom layer receives.
+    pub(super) fn distribution_blocks(&self, rows: Option<&Examples>) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        let take = |rows: &Examples, count: usize| {
+            sample(rows, count).batch(&Vec::from_iter(0..count.min(rows.count()))).inputs
+        };
+        if let Some((rows, stage)) = rows.zip(self.stages.first())
+            && let Some(rbm) = stage.layer.generative()
+        {
+            let originals = take(rows, 14);
+            let (count, rebuilt) =
+                (originals.dims()[0], rbm.decode(stage.layer.encode(originals.clone())));
+            let picture = self.picture(Tensor::cat(vec![originals, rebuilt], 0), count);
+            blocks.extend(picture.map(|picture| {
+                Block::Tiles(
+                    "Rows of the data, and under them their reconstructions.".into(),
+                    picture,
+                )
+            }));
+        }
+
+        let Ok(samples) = self.sample(&SampleSettings::default().count(SAMPLES).steps(1000)) else {
+            return blocks;
+        };
+        if let Some(mut picture) = samples.picture {
+            picture.images = picture.images.into_iter().step_by(SAMPLES / 42).take(42).collect();
+            picture.across = 14;
+            blocks.push(Block::Tiles(
+                "Samples from independent chains, started from noise and run for 1,000 steps."
+                    .into(),
+                picture,
+            ));
+        }
+        let Some(rows) = rows else { return blocks };
+        let data = take(rows, ((1 << 23) / rows.width()).clamp(1, 2000));
+        let data = match self.stages[0].layer.generative() {
+            Some(rbm) => rbm.observe(data, Stream::new(0)),
+            None => data,
+        };
+        let scale = |((_, column), &value): ((usize, usize), &f64)| match self.patches {
+            Some(_) => value as f32,
+            None => ((value - self.scaling.offsets[column]) * self.scaling.factors[column]) as f32,
+        };
+        let drawn = Array2::from_shape_vec(
+            samples.rows.dim(),
+            samples.rows.indexed_iter().map(scale).collect(),
+        );
+        blocks.extend(drawn.into_iter().flat_map(|drawn| compare(to_array(data.clone()), drawn)));
+        blocks
+    }
+}
+
+/// Scatter plots of the columns' means and correlations. A good model's points lie on the diagonal.
+fn compare(data: Array2<f32>, samples: Array2<f32>) -> [Block; 2] {
+    let sides = [data, samples].map(|rows| {
+        let (mean, deviation) =
+            (rows.sum_axis(Axis(0)) / rows.nrows() as f32, rows.std_axis(Axis(0), 0.0));
+        ((&rows - &mean) / &deviation, mean, deviation)
+    });
+    let width = sides[0].1.len();
+    let means = Stream::new(0)
+        .subset(POINTS, width)
+        .into_iter()
+        .map(|column| sides.each_ref().map(|side| side.1[column]));
+
+    // A column that hardly varies has correlations that are all noise.
+    let least = sides[0].2.fold(0.0f32, |most, &deviation| most.max(deviation)) / 3.0;
+    let varied: Vec<usize> = (0..width).filter(|&column| sides[0].2[column] > least).collect();
+    let varied = super::units::spread(&varied, (2 * POINTS).isqrt());
+    let pairs = varied
+        .iter()
+        .enumerate()
+        .flat_map(|(place, &a)| varied[..place].iter().map(move |&b| (a, b)));
+    let correlations = pairs.map(|(a, b)| {
+        sides.each_ref().map(|(standard, ..)| {
+            standard.column(a).dot(&standard.column(b)) / standard.nrows() as f32
+        })
+    });
+
+    let scatter = |caption: &str, quantity: &str, points: Vec<[f32; 2]>| {
+        let points: Vec<(f64, f64)> =
+            points.into_iter().map(|[x, y]| (x.into(), y.into())).collect();
+        let ends = [f64::min, f64::max]
+            .map(|pick| points.iter().flat_map(|&(x, y)| [x, y]).reduce(pick).unwrap_or(0.0));
+        let series = [
+            Series::new("", Mark::Points, points),
+            Series::new("equal", Mark::Dashed, ends.map(|end| (end, end))).colour(3),
+        ];
+        Block::Plot(
+            caption.into(),
+            Plot::new(format!("data: {quantity}"), format!("samples: {quantity}")).with(series),
+        )
+    };
+    [
+        scatter(
+            "Each column's mean, in the data and in 300 samples.",
+            "mean (scaled units)",
+            means.collect(),
+        ),
+        scatter(
+            "The correlation of pairs of columns.",
+            "correlation (−1 to 1)",
+            correlations.collect(),
+        ),
+    ]
+}

@@ -1,0 +1,203 @@
+//! The report on a model: findings in plain words, then the figures behind them.
+
+mod distribution;
+pub(crate) mod profile;
+pub(crate) mod training;
+pub(crate) mod units;
+
+use std::path::Path;
+
+use harmonium_classify::Evaluation;
+use harmonium_data::{Dataset, write_atomically};
+use harmonium_info::UnitInformation;
+use harmonium_kernels::{Stream, on_worker};
+use harmonium_models::Examples;
+use harmonium_report::{Block, Page, Table};
+
+use crate::{
+    Model, ProfileSettings, Result,
+    training::{MONITORED_ROWS, sample},
+};
+
+/// A self-contained HTML page.
+#[derive(Clone, Debug)]
+pub struct Report(pub(crate) Page);
+
+impl Report {
+    /// The sentences that open the page.
+    pub fn findings(&self) -> &[String] {
+        &self.0.findings
+    }
+
+    /// The page.
+    pub fn html(&self) -> String {
+        self.0.html()
+    }
+
+    /// Writes the page.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Ok(write_atomically(path.as_ref(), |file| file.write_all(self.html().as_bytes()))?)
+    }
+}
+
+impl Model {
+    /// A page that shows what the model learned. Data adds whatever must be measured on rows, and
+    /// labels add the information profile.
+    pub fn report(&self, data: Option<&Dataset>) -> Result<Report> {
+        let layers = self.stages.iter().map(|stage| {
+            format!("{} {} × {}", stage.layer.kind(), stage.layer.inputs(), stage.layer.units())
+        });
+        let title = layers.collect::<Vec<_>>().join(", then ");
+        let mut page = Page::new(if title.is_empty() { "No layers".into() } else { title });
+        let rows = data.map(|data| self.bottom_rows(data)).transpose()?;
+        on_worker(|| {
+            self.report_layers(&mut page, rows.as_ref());
+            page.section("Reconstructions and samples", self.distribution_blocks(rows.as_ref()));
+            self.report_labels(&mut page, data)
+        })?;
+        let settings = crate::settings::entries(&self.describe().settings);
+        let rows = settings
+            .iter()
+            .map(|(key, value)| vec![key.clone(), value.to_string().replace('"', "")]);
+        page.section(
+            "Settings",
+            (!settings.is_empty()).then(|| {
+                Block::Table(
+                    format!("Scaling: {}.", self.scaling),
+                    Table::new(["setting", "value"], rows),
+                )
+            }),
+        );
+        Ok(Report(page))
+    }
+
+    /// Some of what the bottom layer receives: scaled rows, or whitened patches.
+    pub(crate) fn bottom_rows(&self, data: &Dataset) -> Result<Examples> {
+        let rows = self.inputs(data)?;
+        let Some(patches) = &self.patches else { return Ok(sample(&rows, MONITORED_ROWS)) };
+        let cut = patches.config.sample(
+            &*self.conform(data)?,
+            &self.scaling,
+            MONITORED_ROWS,
+            Stream::new(0).named("report"),
+            &self.device,
+        )?;
+        Ok(Examples::new(patches.whitening.apply(cut)))
+    }
+
+    /// What each unit of a layer, counted from 1, says about these rows of the bottom layer's.
+    pub(crate) fn unit_information(&self, layer: usize, rows: &Examples) -> UnitInformation {
+        UnitInformation::of(self.through(layer, rows.clone()).chunks().map(|chunk| chunk.inputs))
+    }
+
+    fn report_layers(&self, page: &mut Page, rows: Option<&Examples>) {
+        if !self.is_finished() {
+            page.findings.push("Training was interrupted, and can be resumed.".into());
+        }
+        for (stage, number) in self.stages.iter().zip(1..) {
+            let prefix =
+                if self.stages.len() > 1 { format!("Layer {number}: ") } else { String::new() };
+            let information = rows.map(|rows| self.unit_information(number, rows));
+            if number == 1 {
+                page.section(
+                    format!("{prefix}Filters"),
+                    self.filter_block(information.as_ref().map(UnitInformation::ranking)),
+                );
+            }
+            page.findings.extend(
+                training::finding(&stage.history, stage.layer.units())
+                    .map(|finding| format!("{prefix}{finding}")),
+            );
+            page.section(format!("{prefix}Training"), training::blocks(&stage.history));
+            if let Some(information) = information {
+                let (finding, blocks) = units::health(&*stage.layer, &information);
+                page.findings.push(format!("{prefix}{finding}"));
+                page.section(format!("{prefix}Dead and near-duplicate units"), blocks);
+            }
+        }
+    }
+
+    fn report_labels(&self, page: &mut Page, data: Option<&Dataset>) -> Result<()> {
+        let labelled =
+            data.filter(|data| data.labels().is_ok_and(|labels| labels.classes().len() > 1));
+        let evaluation =
+            match (&self.classifier, labelled.filter(|_| self.classes().is_some())) {
+                (Some(classifier), _) => Some((
+                    classifier.evaluation.clone(),
+                    "rows that it was tested on when it was fitted",
+                )),
+                (None, Some(data)) => self.predict(data)?.evaluate(data).ok().map(|evaluation| {
+                    (evaluation, "rows given, which it may have been trained on")
+                }),
+                (None, None) => None,
+            };
+        if let Some((evaluation, which)) = evaluation {
+            let [low, high] = evaluation.accuracy_interval.map(|end| end * 100.0);
+            page.findings.push(format!(
+                "The classifier is right on {:.1}% (95% interval {low:.1} to {high:.1}) of the {} {which}; the commonest class alone would give {:.1}%.",
+                evaluation.accuracy * 100.0, evaluation.test_rows, evaluation.majority_accuracy * 100.0
+            ));
+            page.section(
+                "Classification",
+                [Block::Table(
+                    "Rows of each true class, by predicted class.".into(),
+                    confusion_table(&evaluation),
+                )],
+            );
+        }
+        if let Some(data) = labelled.filter(|_| self.patches.is_none() && self.depth > 0) {
+            let some = data.select(&Stream::new(0).subset(2 * MONITORED_ROWS, data.rows()));
+            let profile =
+                self.profile(&some, &ProfileSettings::default().max_size(64).draws(1000))?;
+            page.findings.push(profile.summary());
+            page.section(
+                "Information profile",
+                profile.warning().map(Block::Text).into_iter().chain(profile::blocks(&profile)),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Each class's recall and, for up to 30 classes, where its rows went.
+pub(crate) fn confusion_table(evaluation: &Evaluation) -> Table {
+    let shown = if evaluation.classes.len() <= 30 { evaluation.classes.len() } else { 0 };
+    let classes = || evaluation.classes.iter().zip(&evaluation.confusion);
+    let header = ["class", "rows", "recall"]
+        .into_iter()
+        .chain(evaluation.classes[..shown].iter().map(|class| class.name.as_str()));
+    let rows = classes().map(|(class, counts)| {
+        let recall = class.recall.map_or("-".into(), |recall| format!("{:.1}%", recall * 100.0));
+        [class.name.clone(), class.rows.to_string(), recall]
+            .into_iter()
+            .chain(counts.iter().take(shown).map(usize::to_string))
+            .collect()
+    });
+    let shades = classes().enumerate().map(|(truth, (class, counts))| {
+        let shade = |(predicted, &count): (usize, &usize)| {
+            (count as f64 / class.rows.max(1) as f64).sqrt()
+                * if predicted == truth { 1.0 } else { -1.0 }
+        };
+        [0.0, 0.0].into_iter().chain(counts.iter().enumerate().take(shown).map(shade)).collect()
+    });
+    Table { shades: shades.collect(), ..Table::new(header, rows) }
+}
+
+impl std::fmt::Display for crate::Classification {
+    /// The accuracy, the baseline and the confusion matrix, for a terminal.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for trial in &self.trials {
+            writeln!(f, "C = {}: {:.2}% by cross-validation", trial.c, trial.accuracy * 100.0)?;
+        }
+        writeln!(
+            f,
+            "{} SVM, C = {}, on {} rows of {} features",
+            self.svm, self.c, self.training_rows, self.features
+        )?;
+        writeln!(f, "{}", self.evaluation)?;
+        if let Some(own) = self.own_accuracy {
+            writeln!(f, "the DRBM by itself: {:.2}%", own * 100.0)?;
+        }
+        write!(f, "\n{}", confusion_table(&self.evaluation))
+    }
+}

@@ -1,0 +1,271 @@
+//! How likely the data is under a model.
+
+use std::{f64::consts::TAU, path::Path};
+
+use harmonium_data::{Dataset, Ids, write_rows};
+use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
+use harmonium_models::{Annealing, Examples, Generative, States};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "cli")]
+use crate::choice;
+use crate::{
+    Error, Model, Result,
+    error::{check_matrix, require},
+    training::{MONITORED_ROWS, sample},
+};
+
+/// `auto` sums exactly if that takes no more than so many operations.
+const EXACT_BUDGET: f64 = 1e11;
+
+/// How a likelihood is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Estimator {
+    /// Exact if that is quick, else AIS.
+    #[default]
+    Auto,
+    /// A sum over every state of a layer of up to 26 binary units.
+    Exact,
+    /// Annealed importance sampling.
+    Ais,
+    /// The pseudo-likelihood, which is cheap but is not a likelihood.
+    Pseudo,
+}
+
+/// How a model is scored.
+#[derive(Clone, Debug, Default, derive_setters::Setters)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
+#[setters(strip_option)]
+#[non_exhaustive]
+pub struct ScoreSettings {
+    /// How the likelihood is found. Default: auto, which is exact if that is quick, else ais.
+    #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Estimator>()))]
+    pub estimator: Option<Estimator>,
+    /// Also anneals in reverse, which errs on the other side.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub reverse: bool,
+    /// Annealing runs. Default: 100.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub runs: Option<usize>,
+    /// Annealing steps. Raise this first when the estimate is poor. Default: 20,000.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub temperatures: Option<usize>,
+    /// The seed of the annealing, and of sampling grey values to bits. Default: 0.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub seed: Option<u64>,
+}
+
+/// A model's likelihood. Each `_se` is the standard error of the estimate before it, and each
+/// likelihood is a mean over the rows, in the units of the user's data.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The estimator that was used.
+    pub estimator: Estimator,
+    /// ln Z.
+    pub log_partition: Option<f64>,
+    /// See `log_partition`. It is 0 for the exact sum.
+    pub log_partition_se: Option<f64>,
+    /// A 95% interval for ln Z.
+    pub log_partition_interval: Option<[f64; 2]>,
+    /// The number of equally weighted annealing runs that would be as informative.
+    pub effective_sample_size: Option<f64>,
+    /// The mean of ln p(row).
+    pub log_likelihood_nats: Option<f64>,
+    /// From both the spread of the rows and the error of ln Z.
+    pub log_likelihood_nats_se: Option<f64>,
+    /// ln Z by annealing in reverse, which tends to be too high.
+    pub reverse_log_partition: Option<f64>,
+    /// See `reverse_log_partition`.
+    pub reverse_log_partition_se: Option<f64>,
+    /// The likelihood with that ln Z, which tends to be too low.
+    pub reverse_log_likelihood_nats: Option<f64>,
+    /// The mean pseudo-log-likelihood.
+    pub pseudo_log_likelihood_nats: Option<f64>,
+    /// See `pseudo_log_likelihood_nats`.
+    pub pseudo_log_likelihood_nats_se: Option<f64>,
+    /// The baseline: independent units, fitted to these same rows.
+    pub independent_log_likelihood_nats: f64,
+    /// Each row's own score, in input order. The lowest are the outliers.
+    #[serde(skip)]
+    pub rows: Vec<f64>,
+    /// What was done to the data, and warnings.
+    pub notices: Vec<String>,
+    #[serde(skip)]
+    ids: Option<Ids>,
+}
+
+impl Score {
+    /// Writes each row's score to a `.csv` or `.npy` file.
+    pub fn save_rows(&self, path: impl AsRef<Path>) -> Result<()> {
+        let name = if self.estimator == Estimator::Pseudo {
+            "pseudo_log_likelihood_nats"
+        } else {
+            "log_likelihood_nats"
+        };
+        let column = Array2::from_shape_fn([self.rows.len(), 1], |(row, _)| self.rows[row]);
+        Ok(write_rows(
+            path.as_ref(),
+            &[name.into()],
+            self.ids.as_ref(),
+            self.rows.len(),
+            [column].into_iter(),
+        )?)
+    }
+}
+
+impl Model {
+    /// The likelihood of the data under the bottom layer, which must be an RBM or a GRBM.
+    pub fn score(&self, data: &Dataset, settings: &ScoreSettings) -> Result<Score> {
+        let rbm = self.bottom_rbm("be scored")?;
+        let defaults = Annealing::default();
+        let annealing = defaults
+            .runs(settings.runs.unwrap_or(defaults.runs))
+            .temperatures(settings.temperatures.unwrap_or(defaults.temperatures));
+        require(annealing.runs >= 2, "runs", "at least 2", annealing.runs)?;
+        require(annealing.temperatures >= 1, "temperatures", "at least 1", 0)?;
+        let layer = &self.stages[0].layer;
+        check_matrix(
+            "the annealing runs",
+            &[annealing.runs, layer.inputs().max(layer.units())],
+            &self.device,
+        )?;
+
+        let is_quick = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= EXACT_BUDGET
+            && rbm.exact_terms() <= 2f64.powi(24);
+        let estimator = match settings.estimator.unwrap_or_default() {
+            Estimator::Auto if is_quick && !settings.reverse => Estimator::Exact,
+            Estimator::Auto => Estimator::Ais,
+            chosen => chosen,
+        };
+        require(
+            !settings.reverse || estimator == Estimator::Ais,
+            "estimator",
+            "ais when annealing in reverse",
+            estimator,
+        )?;
+        let mut score = Score { estimator, ids: data.ids().cloned(), ..Score::default() };
+        if self.stages.len() > 1 {
+            score.notices.push("only the bottom layer of the stack is scored".into());
+        }
+        let (rows, stream) = (self.inputs(data)?, Stream::new(settings.seed.unwrap_or(0)));
+        on_worker(|| {
+            self.score_rows(rbm, &rows, stream, &mut score);
+            let (mean, error) = mean_and_error(&score.rows);
+            if estimator == Estimator::Pseudo {
+                (score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se) =
+                    (Some(mean), Some(error));
+                return Ok(score);
+            }
+
+            let some = sample(&rows, MONITORED_ROWS.min((1 << 24) / rows.width()).max(1));
+            let some = || {
+                rbm.observe(
+                    some.batch(&Vec::from_iter(0..some.count())).inputs,
+                    stream.named("start"),
+                )
+            };
+            let (log_partition, its_error) = if estimator == Estimator::Exact {
+                (rbm.exact_log_partition()?, 0.0)
+            } else {
+                let estimate = rbm.anneal(some(), annealing, stream.named("forward"));
+                score.effective_sample_size = Some(estimate.effective_runs);
+                if estimate.effective_runs < (annealing.runs as f64 / 5.0).max(10.0) {
+                    score.notices.push(format!(
+                        "warning: only {:.1} of {} annealing runs count, so do not trust this estimate or its interval; raise --temperatures",
+                        estimate.effective_runs, annealing.runs
+                    ));
+                }
+                (estimate.log_partition, estimate.standard_error)
+            };
+            if settings.reverse {
+                let reverse = rbm.anneal_in_reverse(some(), annealing, stream.named("reverse"));
+                (score.reverse_log_partition, score.reverse_log_partition_se) =
+                    (Some(reverse.log_partition), Some(reverse.standard_error));
+                score.reverse_log_likelihood_nats = Some(mean - reverse.log_partition);
+                if reverse.log_partition - log_partition
+                    > 1.0 + 3.0 * reverse.standard_error.hypot(its_error)
+                {
+                    score.notices.push("warning: the two directions disagree, so the truth is only known to lie between them; raise --temperatures".into());
+                }
+            }
+            score.rows.iter_mut().for_each(|row| *row -= log_partition);
+            (score.log_partition, score.log_partition_se) = (Some(log_partition), Some(its_error));
+            score.log_partition_interval =
+                Some([-1.96, 1.96].map(|reach| log_partition + reach * its_error));
+            (score.log_likelihood_nats, score.log_likelihood_nats_se) =
+                (Some(mean - log_partition), Some(error.hypot(its_error)));
+            Ok(score)
+        })
+    }
+
+    /// Fills in each row's score, but for ln Z, and the baseline.
+    fn score_rows(&self, rbm: &dyn Generative, rows: &Examples, stream: Stream, score: &mut Score) {
+        let states = rbm.visible_states();
+        let log_jacobian =
+            if matches!(states, States::Real { .. }) { self.scaling.log_jacobian() } else { 0.0 };
+        let (mut sums, mut any_sampled) = (vec![0.0; rows.width()], false);
+        for (number, chunk) in rows.chunks().enumerate() {
+            let observed = rbm.observe(chunk.inputs.clone(), stream.named("bits").at(number));
+            any_sampled = any_sampled
+                || (observed.clone() - chunk.inputs).abs().max().into_scalar::<f32>() > 0.0;
+            sums.iter_mut()
+                .zip(to_vec(column_sums(observed.clone())))
+                .for_each(|(sum, part)| *sum += f64::from(part));
+            let scores = match score.estimator {
+                Estimator::Pseudo => {
+                    rbm.pseudo_log_likelihood(observed, stream.named("pseudo").at(number))
+                }
+                _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
+            };
+            score.rows.extend(scores.into_iter().map(|row| row + log_jacobian));
+        }
+        if any_sampled {
+            score.notices.push("values between 0 and 1 were sampled to bits with the seed, and the score is that of the bits".into());
+        }
+
+        let p_log_p = |p: f64| if p > 0.0 { p * p.ln() } else { 0.0 };
+        let means = sums.iter().map(|sum| sum / rows.count() as f64);
+        score.independent_log_likelihood_nats = match states {
+            States::Binary { off, on, .. } => means
+                .map(|mean| (mean - f64::from(off)) / f64::from(on - off))
+                .map(|p| p_log_p(p) + p_log_p(1.0 - p))
+                .sum(),
+            States::OneHot { .. } => means.map(p_log_p).sum(),
+            // The floor keeps a constant column from having an infinite density.
+            _ => {
+                to_vec(rows.moments().variance)
+                    .into_iter()
+                    .map(|variance| -((TAU * f64::from(variance).max(1e-6)).ln() + 1.0) / 2.0)
+                    .sum::<f64>()
+                    + log_jacobian
+            }
+        };
+    }
+
+    /// The bottom layer, if it is a distribution over whole rows.
+    pub(crate) fn bottom_rbm(&self, task: &'static str) -> Result<&dyn Generative> {
+        if self.patches.is_some() {
+            return Err(Error::Cannot { task, reason: "it models patches, not whole images" });
+        }
+        let rbm = self.stages.first().and_then(|stage| stage.layer.generative());
+        rbm.ok_or(Error::Cannot { task, reason: "its bottom layer is not an RBM or a GRBM" })
+    }
+}
+
+/// The mean and its standard error.
+pub(crate) fn mean_and_error(values: &[f64]) -> (f64, f64) {
+    let (mean, deviation) = mean_and_deviation(values);
+    (mean, deviation / (values.len() as f64).sqrt())
+}
+
+/// The mean and the sample standard deviation, which is 0 for one value.
+pub(crate) fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
+    let values = ndarray::ArrayView1::from(values);
+    (values.mean().unwrap_or(f64::NAN), if values.len() > 1 { values.std(1.0) } else { 0.0 })
+}

@@ -1,0 +1,94 @@
+//! The measurements after each epoch.
+
+use burn::prelude::*;
+use harmonium_info::UnitInformation;
+use harmonium_kernels::{Stream, on_worker};
+use harmonium_models::{Examples, Generative, Layer};
+
+use crate::Epoch;
+
+/// The most rows on which AMI and the held-out measures are taken.
+pub const ROWS: usize = 10_000;
+/// The most rows that are reconstructed, which costs several times as much.
+const RECONSTRUCTED_ROWS: usize = 1000;
+
+/// Fixed samples of the rows, so that a change between epochs is a change in the model.
+pub struct Monitor {
+    training: Examples,
+    held_out: Option<Examples>,
+}
+
+/// At most `count` of the rows, the same ones every time.
+pub fn sample(examples: &Examples, count: usize) -> Examples {
+    examples.select(Stream::new(0).named("monitor").subset(count, examples.count()))
+}
+
+impl Monitor {
+    pub fn new(training: &Examples, held_out: Option<&Examples>) -> Self {
+        Self { training: sample(training, ROWS), held_out: held_out.map(|rows| sample(rows, ROWS)) }
+    }
+
+    pub fn measure(&self, layer: &dyn Layer) -> Epoch {
+        on_worker(|| {
+            let information =
+                UnitInformation::of(self.training.chunks().map(|chunk| layer.encode(chunk.inputs)));
+            let mut epoch = Epoch {
+                ami_nats: information.ami_nats(),
+                live_units: information.live_units(),
+                ..Epoch::default()
+            };
+            if let Some(rbm) = layer.generative() {
+                epoch.reconstruction_error = reconstruction_error(layer, rbm, &self.training);
+            }
+            match (&self.held_out, layer.generative()) {
+                (Some(held_out), Some(rbm)) => {
+                    let free_energy =
+                        |rows: &Examples| mean(rows, |rows, _| Some(rbm.free_energy(rows)));
+                    epoch.free_energy_gap_nats = free_energy(held_out)
+                        .zip(free_energy(&self.training))
+                        .map(|(held, seen)| held - seen);
+                    epoch.validation_error = reconstruction_error(layer, rbm, held_out);
+                }
+                (Some(held_out), None) => {
+                    epoch.validation_error = mean(held_out, |rows, labels| {
+                        Some(
+                            layer
+                                .log_class_probabilities(rows)?
+                                .argmax(1)
+                                .not_equal(labels?.argmax(1))
+                                .float()
+                                .squeeze_dim(1),
+                        )
+                    });
+                    epoch.validation_loss_nats = mean(held_out, |rows, labels| {
+                        Some(
+                            -(layer.log_class_probabilities(rows)? * labels?)
+                                .sum_dim(1)
+                                .squeeze_dim(1),
+                        )
+                    });
+                }
+                (None, _) => {}
+            }
+            epoch
+        })
+    }
+}
+
+fn reconstruction_error(layer: &dyn Layer, rbm: &dyn Generative, rows: &Examples) -> Option<f64> {
+    mean(&sample(rows, RECONSTRUCTED_ROWS), |rows, _| {
+        let difference = rbm.decode(layer.encode(rows.clone())) - rows;
+        Some((difference.clone() * difference).mean_dim(1).squeeze_dim(1))
+    })
+}
+
+/// The mean of a value that is computed for each row from it and its label.
+fn mean(
+    rows: &Examples,
+    value: impl Fn(Tensor<2>, Option<Tensor<2>>) -> Option<Tensor<1>>,
+) -> Option<f64> {
+    let sums = rows
+        .chunks()
+        .map(|chunk| Some(value(chunk.inputs, chunk.labels)?.sum().into_scalar::<f64>()));
+    Some(sums.sum::<Option<f64>>()? / rows.count() as f64)
+}

@@ -1,0 +1,325 @@
+//! From the user's settings to each layer's plan: this is where the defaults live.
+
+use burn::tensor::Device;
+use harmonium_data::Scale;
+use harmonium_info::Infomax;
+use harmonium_kernels::Stream;
+use harmonium_models::{
+    Bernoulli, BinaryUnits, Contrastive, ContrastiveConfig, DrbmConfig, Examples, Gaussian,
+    Learner, ModelError, Moments, Objective, Pace, Rbm, Representation, Sampler, Schedule,
+    Sparsity, SsbeConfig, SubsetLoss, Units,
+};
+
+use super::stopping::Stopping;
+use crate::{
+    Error, Keep, ModelKind, Patience, Result, Settings,
+    error::{check_matrix, require},
+    settings::entries,
+};
+
+/// Unless told otherwise, training makes at least this many updates, however few the rows.
+const UPDATES: usize = 6000;
+
+/// Evaluates to a setting or its default, and records it as used.
+macro_rules! take {
+    ($given:ident => $used:ident . $name:ident, $default:expr) => {
+        $used.$name.insert($given.$name.clone().unwrap_or_else(|| $default)).clone()
+    };
+}
+
+/// The choices that concern the data, and so the whole model.
+pub struct DataPlan {
+    pub hidden: Vec<usize>,
+    pub holdout: f64,
+    pub contiguous: bool,
+    pub scale: Scale,
+    /// The side and the number of the patches.
+    pub patches: Option<(usize, usize)>,
+    pub seed: u64,
+    used: Settings,
+}
+
+impl DataPlan {
+    pub fn new(kind: ModelKind, given: &Settings, [rows, width]: [usize; 2]) -> Result<Self> {
+        let mut used = Settings::default();
+        let patches = given.patch_size.filter(|_| kind == ModelKind::Grbm);
+        let patches = patches.map(|size| {
+            (take!(given => used.patch_size, size), take!(given => used.patch_count, 100_000))
+        });
+        let hidden = take!(given => used.hidden, vec![if patches.is_some() { 1600 } else { (4 * width).clamp(32, 500) }]);
+        require(
+            !hidden.is_empty() && !hidden.contains(&0),
+            "hidden",
+            "at least 1 in every layer",
+            format!("{hidden:?}"),
+        )?;
+        require(
+            patches.is_none() || hidden.len() == 1,
+            "hidden",
+            "a single number when training on patches",
+            format!("{hidden:?}"),
+        )?;
+        require(given.patch_count != Some(0), "patch-count", "at least 1", 0)?;
+
+        let validates = kind.is_supervised() || given.keep == Some(Keep::Validation);
+        let holdout = take!(given => used.holdout, if !validates { 0.0 } else if rows < 10_000 { 0.2 } else { 0.1 });
+        let contiguous = holdout > 0.0 && take!(given => used.contiguous, false);
+        let scale = match take!(given => used.scale, Scale::Auto) {
+            Scale::Auto if kind == ModelKind::Grbm && patches.is_none() => Scale::Standard,
+            rule => rule,
+        };
+        let seed = take!(given => used.seed, 0);
+        Ok(Self { hidden, holdout, contiguous, scale, patches, seed, used })
+    }
+
+    /// Plans each layer, for training data of this shape, and refuses a setting that none uses.
+    pub fn layers(
+        &self,
+        kind: ModelKind,
+        given: &Settings,
+        [rows, width]: [usize; 2],
+        device: &Device,
+    ) -> Result<Vec<LayerPlan>> {
+        let mut plans: Vec<LayerPlan> = Vec::new();
+        for (index, &units) in self.hidden.iter().enumerate() {
+            let is_own =
+                if kind.is_supervised() { index + 1 == self.hidden.len() } else { index == 0 };
+            let shape = [rows, plans.last().map_or(width, |below| below.units), units];
+            plans.push(LayerPlan::new(
+                if is_own { kind } else { ModelKind::Rbm },
+                given,
+                self,
+                index,
+                shape,
+                device,
+            )?);
+        }
+        let is_used =
+            |key: &String| plans.iter().any(|plan| entries(&plan.settings).contains_key(key));
+        match entries(given).keys().find(|key| !is_used(key)) {
+            Some(name) => Err(Error::UnusedSetting { name: name.clone(), kind: kind.to_string() }),
+            None => Ok(plans),
+        }
+    }
+}
+
+pub struct LayerPlan {
+    pub kind: ModelKind,
+    pub units: usize,
+    pub pace: Pace,
+    pub stopping: Stopping,
+    /// The settings in force, defaults included.
+    pub settings: Settings,
+    weight_scale: f32,
+    contrastive: ContrastiveConfig,
+}
+
+impl LayerPlan {
+    fn new(
+        kind: ModelKind,
+        given: &Settings,
+        data: &DataPlan,
+        index: usize,
+        [rows, width, units]: [usize; 3],
+        device: &Device,
+    ) -> Result<Self> {
+        use ModelKind::{Drbm, Grbm, Rbm, Ssbe};
+        let (mut used, on_patches) = (data.used.clone(), data.patches.is_some());
+
+        let batch = take!(given => used.batch, if kind == Ssbe { rows.min(500) } else { (rows / 10).clamp(10, 100) }).min(rows);
+        let (updates, least) = match kind {
+            Ssbe => (UPDATES / 10, 5),
+            Drbm => (UPDATES, 30),
+            _ => (UPDATES, if on_patches { 80 } else { 10 }),
+        };
+        let epochs = take!(given => used.epochs, updates.div_ceil(rows.div_ceil(batch.max(1))).clamp(least, 1000));
+
+        let mut contrastive = ContrastiveConfig::default();
+        if !kind.is_supervised() {
+            contrastive.sampler =
+                take!(given => used.sampler, if on_patches { Sampler::Pcd } else { Sampler::Cd });
+            contrastive.momentum = take!(given => used.momentum, 0.0) as f32;
+            contrastive.centred = take!(given => used.centred, !on_patches);
+            if contrastive.sampler != Sampler::Exact {
+                contrastive.gibbs_steps = take!(given => used.gibbs_steps, 1);
+                contrastive.chains = given.chains.map(|chains| take!(given => used.chains, chains));
+            }
+            if contrastive.sampler == Sampler::Pt {
+                contrastive.temperatures = take!(given => used.temperatures, 10);
+            }
+        }
+        if kind != Drbm && (on_patches || given.sparsity.is_some()) {
+            let strength = take!(given => used.sparsity_strength, if kind == Ssbe { 0.001 } else { 0.3 })
+                as f32;
+            contrastive.sparsity =
+                Some(Sparsity { target: take!(given => used.sparsity, 0.02) as f32, strength });
+        }
+        let rate = match kind {
+            Rbm if contrastive.sampler == Sampler::Cd => 0.1,
+            Rbm => 0.05,
+            // The steepest direction steepens with the number of hidden units.
+            Grbm if !on_patches => 0.01f64.min(1.0 / units as f64),
+            Grbm | Drbm | Ssbe => 0.003,
+        };
+        let pace = Pace::default()
+            .epochs(epochs)
+            .batch(batch)
+            .rate(take!(given => used.rate, rate) as f32)
+            .schedule(take!(given => used.schedule, Schedule::Constant))
+            .weight_decay(take!(given => used.weight_decay, 0.0) as f32)
+            .stream(Stream::new(data.seed).named("layer").at(index));
+        let weight_scale = take!(given => used.weight_scale, if on_patches { 0.003 } else { 0.01 });
+        require(
+            (0.0..=100.0).contains(&weight_scale),
+            "weight-scale",
+            "from 0 to 100",
+            weight_scale,
+        )?;
+
+        match kind {
+            Rbm => {}
+            Grbm => {
+                let sigma = take!(given => used.sigma, 0.5);
+                require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;
+                used.learn_sigma = given.learn_sigma.or(Some(false));
+            }
+            Drbm => {
+                used.representation = given.representation.or(Some(Representation::Input));
+                if take!(given => used.objective, Objective::Discriminative) == Objective::Hybrid {
+                    used.alpha = given.alpha.or(Some(0.01));
+                }
+            }
+            Ssbe => {
+                _ = take!(given => used.subset_size, (batch.max(2).ilog2() as usize).min(8).min(units))
+            }
+        }
+
+        let keep = take!(given => used.keep, match kind {
+            _ if given.theta.is_some() => Keep::Infomax,
+            Grbm if (50..=150).contains(&width) => Keep::Infomax,
+            Drbm if data.holdout > 0.0 => Keep::Validation,
+            _ => Keep::Last,
+        });
+        let can_validate = data.holdout > 0.0 && kind != Ssbe;
+        require(
+            keep != Keep::Validation || can_validate,
+            "keep",
+            "last or infomax for an SSBE, or with no rows held out",
+            keep,
+        )?;
+        let theta = if keep == Keep::Infomax { take!(given => used.theta, 0.0) } else { 0.0 };
+        require(theta.is_finite(), "theta", "a number", theta)?;
+        let Patience(patience) = take!(given => used.patience, Patience((keep != Keep::Last).then_some((epochs / 4).max(15))));
+        require(patience != Some(0), "patience", "at least 1, or none", 0)?;
+
+        check_matrix("the weights", &[width, units], device)?;
+        let rungs = if contrastive.sampler == Sampler::Pt { contrastive.temperatures } else { 1 };
+        check_matrix(
+            "a batch and its chains",
+            &[contrastive.chains.unwrap_or(batch).max(batch), rungs, width.max(units)],
+            device,
+        )?;
+        let stopping = Stopping { keep, infomax: Infomax { theta }, patience, epochs };
+        Ok(Self {
+            kind,
+            units,
+            pace,
+            stopping,
+            settings: used,
+            weight_scale: weight_scale as f32,
+            contrastive,
+        })
+    }
+
+    pub fn start<'a>(&self, examples: &'a Examples, device: &'a Device) -> LayerStart<'a> {
+        let Self { units, pace, weight_scale, contrastive, .. } = *self;
+        LayerStart {
+            examples,
+            moments: examples.moments(),
+            units,
+            weight_scale,
+            pace,
+            contrastive,
+            device,
+        }
+    }
+
+    /// The trainer of a built-in kind.
+    pub fn learner(&self, start: &LayerStart<'_>) -> Result<Box<dyn Learner>, ModelError> {
+        let (settings, width, stream) =
+            (&self.settings, start.examples.width(), start.pace.stream.named("weights"));
+        match self.kind {
+            ModelKind::Rbm => start.rbm::<_, Bernoulli>(Bernoulli::from_moments(&start.moments)),
+            ModelKind::Grbm => {
+                let visible = Gaussian::from_moments(&start.moments)
+                    .with_sigma_times(settings.sigma.unwrap_or(1.0) as f32);
+                start.rbm::<_, Bernoulli>(Gaussian {
+                    learns_sigma: settings.learn_sigma == Some(true),
+                    ..visible
+                })
+            }
+            ModelKind::Drbm => {
+                let config = DrbmConfig::new(
+                    width,
+                    self.units,
+                    start.examples.classes().ok_or(ModelError::NoLabels)?,
+                )
+                .objective(settings.objective.unwrap_or_default())
+                .representation(settings.representation.unwrap_or_default());
+                let drbm = config.init(&start.moments, self.weight_scale, stream);
+                Ok(Box::new(drbm.trainer(self.pace, settings.alpha.unwrap_or(0.0) as f32)?))
+            }
+            ModelKind::Ssbe => {
+                let loss = SubsetLoss::default()
+                    .subset_size(settings.subset_size.unwrap_or(1))
+                    .sparsity(self.contrastive.sparsity);
+                let ssbe = SsbeConfig::new(width, self.units).init(
+                    self.weight_scale,
+                    stream,
+                    start.device,
+                );
+                Ok(Box::new(ssbe.trainer(self.pace, loss)?))
+            }
+        }
+    }
+}
+
+/// What a layer's trainer is built from: its data, and the settings with their defaults filled in.
+#[non_exhaustive]
+pub struct LayerStart<'a> {
+    /// The training rows, as this layer sees them.
+    pub examples: &'a Examples,
+    /// Their means and variances.
+    pub moments: Moments,
+    /// The number of hidden units.
+    pub units: usize,
+    /// The standard deviation of the first weights.
+    pub weight_scale: f32,
+    /// The batches and the rate.
+    pub pace: Pace,
+    /// The settings of likelihood training.
+    pub contrastive: ContrastiveConfig,
+    /// Where the tensors live.
+    pub device: &'a Device,
+}
+
+impl LayerStart<'_> {
+    /// The trainer of an RBM with these visible units, and hidden units of type `H`.
+    pub fn rbm<V: Units, H: BinaryUnits>(
+        &self,
+        visible: V,
+    ) -> Result<Box<dyn Learner>, ModelError> {
+        let activity = self
+            .contrastive
+            .sparsity
+            .filter(|sparsity| sparsity.strength > 0.0)
+            .map_or(0.5, |sparsity| sparsity.target);
+        let hidden = H::from_moments(&Moments::constant(
+            self.units,
+            H::OFF + activity * (H::ON - H::OFF),
+            self.device,
+        ));
+        let rbm = Rbm::new(visible, hidden, self.weight_scale, self.pace.stream.named("weights"));
+        Ok(Box::new(Contrastive::new(rbm, &self.moments, self.pace, self.contrastive)?))
+    }
+}

@@ -1,0 +1,100 @@
+//! One layer's training, an epoch at a time.
+
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
+
+use harmonium_models::{Examples, Layer, Learner, Tensors};
+
+use super::{monitor::Monitor, plan::LayerPlan};
+use crate::{Epoch, Error, History, Result, model::Stage};
+
+pub struct Run<'a> {
+    plan: &'a LayerPlan,
+    learner: Box<dyn Learner>,
+    examples: &'a Examples,
+    monitor: Monitor,
+    pub history: History,
+    /// The model after each epoch that may yet be kept.
+    snapshots: BTreeMap<usize, Arc<dyn Layer>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(
+        plan: &'a LayerPlan,
+        learner: Box<dyn Learner>,
+        examples: &'a Examples,
+        held_out: Option<&Examples>,
+    ) -> Self {
+        Self {
+            plan,
+            learner,
+            examples,
+            monitor: Monitor::new(examples, held_out),
+            history: History::default(),
+            snapshots: BTreeMap::new(),
+        }
+    }
+
+    /// Goes back to where a saved stage left off.
+    pub fn restore(&mut self, stage: &Stage) -> Result<()> {
+        if stage.checkpoint.0.is_empty() || stage.history.kept_epoch == 0 {
+            return Err(Error::Cannot { task: "resume", reason: "its file holds no checkpoint" });
+        }
+        self.learner.restore(&stage.checkpoint)?;
+        self.history = stage.history.clone();
+        self.snapshots.insert(stage.history.kept_epoch, Arc::clone(&stage.layer));
+        for epoch in 1..=self.history.epochs.len() {
+            let snapshot = stage.checkpoint.within(&snapshot_prefix(epoch));
+            if !snapshot.0.is_empty() {
+                self.snapshots.insert(epoch, stage.layer.with_tensors(&snapshot)?);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.plan.stopping.is_done(&self.history)
+    }
+
+    /// Trains for one epoch, and returns its measures and its model.
+    pub fn epoch(&mut self) -> Result<(Epoch, Arc<dyn Layer>)> {
+        let (number, start) = (self.history.epochs.len() + 1, Instant::now());
+        self.learner.epoch(number, self.examples)?;
+        let (train_seconds, layer) = (start.elapsed().as_secs_f64(), self.learner.layer());
+        let epoch = Epoch {
+            epoch: number,
+            train_seconds,
+            swap_rates: self.learner.swap_rates(),
+            ..self.monitor.measure(&*layer)
+        };
+        self.history.epochs.push(epoch.clone());
+
+        self.snapshots.insert(number, Arc::clone(&layer));
+        let (kept, needed) = self
+            .plan
+            .stopping
+            .review(&self.history, &Vec::from_iter(self.snapshots.keys().copied()));
+        self.history.kept_epoch = kept;
+        self.snapshots.retain(|epoch, _| needed.contains(epoch));
+        Ok((epoch, layer))
+    }
+
+    /// The kept model so far, with all that is needed to go on. At least one epoch has been run.
+    pub fn stage(&self) -> Stage {
+        let mut checkpoint: Tensors = self.learner.state();
+        for (&epoch, layer) in
+            self.snapshots.iter().filter(|&(&epoch, _)| epoch != self.history.kept_epoch)
+        {
+            checkpoint.nest(&snapshot_prefix(epoch), layer.tensors());
+        }
+        Stage {
+            layer: Arc::clone(&self.snapshots[&self.history.kept_epoch]),
+            settings: self.plan.settings.clone(),
+            history: self.history.clone(),
+            checkpoint: Arc::new(checkpoint),
+        }
+    }
+}
+
+fn snapshot_prefix(epoch: usize) -> String {
+    format!("epoch{epoch}.")
+}
