@@ -1,0 +1,109 @@
+//! The commands that train several models and fill a folder.
+
+use std::path::Path;
+
+use harmonium::{ClassifySettings, Download, Settings, Sweep, experiments::Study};
+
+use super::Context;
+use crate::{
+    Failure,
+    args::{self, Experiment},
+    data,
+};
+
+impl<'a> Context<'a> {
+    pub(super) fn demo(self, args: args::Demo) -> Result<(), Failure> {
+        let settings =
+            Settings::default().hidden(vec![args.hidden]).epochs(args.epochs).seed(args.seed);
+        let demo = Study::new(&args.out)
+            .backend(self.backend)
+            .observe(self.console.observer())
+            .demo(&settings)?;
+        let files = ["filters.png", "report.html", "model.safetensors"]
+            .map(|name| args.out.join(name).display().to_string());
+        let raw = format!("the same SVM on raw pixels: {:.2}%", demo.raw_accuracy * 100.0);
+        self.console.result(
+            &demo,
+            format!(
+                "RBM features: {}\n{raw}\nwrote {}",
+                demo.classification.evaluation,
+                files.join(", ")
+            ),
+        )
+    }
+
+    pub(super) fn reproduce(self, experiment: Experiment) -> Result<(), Failure> {
+        let (outcome, out) = match &experiment {
+            Experiment::Toy(study) => (self.study(study, None, None)?.toy(), &study.out),
+            Experiment::Views { data, study } => {
+                (self.study(study, Some(data), None)?.views(data), &study.out)
+            }
+            Experiment::Drbm { data, runs, study } => {
+                (self.study(study, Some(data), *runs)?.drbm(data), &study.out)
+            }
+            Experiment::Infomax { data, settings, config, classify_config, runs, study } => {
+                let train = config.as_ref().map(Settings::load).transpose()?.unwrap_or_default();
+                let classify = classify_config
+                    .as_ref()
+                    .map(ClassifySettings::load)
+                    .transpose()?
+                    .unwrap_or_default();
+                let names: Vec<&str> = settings.iter().map(String::as_str).collect();
+                (
+                    self.study(study, Some(data), *runs)?.infomax(data, &names, &train, &classify),
+                    &study.out,
+                )
+            }
+        };
+        let outcome = outcome?;
+        let findings = outcome.report.findings().join("\n");
+        self.console.result(
+            &outcome.results,
+            format!("{findings}\nwrote {}", out.join("report.html").display()),
+        )
+    }
+
+    fn study(
+        self,
+        args: &args::Study,
+        source: Option<&Path>,
+        runs: Option<usize>,
+    ) -> Result<Study<'a>, Failure> {
+        if let Some(download) = source
+            .and_then(Download::for_source)
+            .filter(|download| !download.is_cached() && cfg!(feature = "fetch"))
+        {
+            data::fetch(&download, self.console)?;
+        }
+        let study = Study::new(&args.out)
+            .backend(self.backend)
+            .quick(args.quick)
+            .seed(args.seed)
+            .observe(self.console.observer());
+        Ok(match runs {
+            Some(runs) => study.runs(runs),
+            None => study,
+        })
+    }
+
+    pub(super) fn sweep(self, args: args::Sweep) -> Result<(), Failure> {
+        let sweep = Sweep::open(&args.grid, &args.out, self.backend)?;
+        let ranking =
+            sweep.run(args.shard.unwrap_or_default(), |line| self.console.notice(line))?;
+        self.console.result(&ranking, &ranking)?;
+        match ranking.pending {
+            0 if ranking.ranking.iter().all(|standing| standing.accuracy.is_none()) => {
+                return Err(Failure::NoTrial);
+            }
+            0 => self.console.notice(&format!(
+                "wrote ranking.csv, best.toml and best-classify.toml in {}",
+                args.out.display()
+            )),
+            pending => self.console.notice(&format!(
+                "{pending} of {} trials belong to shards that have not finished",
+                ranking.trials
+            )),
+        }
+        Ok(())
+    }
+}

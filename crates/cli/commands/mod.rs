@@ -1,0 +1,79 @@
+//! Each command: check the output, read the input, call the library, show the result.
+
+mod many;
+mod train;
+mod with_model;
+
+use clap::CommandFactory;
+use harmonium::{Backend, Download};
+use serde_json::json;
+
+use crate::{
+    Failure,
+    args::{Cli, Command, Fetch},
+    console::Console,
+    data,
+};
+
+/// What every command is given beside its own arguments.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    backend: Backend,
+    console: &'a Console,
+}
+
+pub fn run(command: Command, backend: Backend, console: &Console) -> Result<(), Failure> {
+    let context = Context { backend, console };
+    match command {
+        Command::Demo(args) => context.demo(args),
+        Command::Train(args) => context.train(*args),
+        Command::Encode(args) => context.encode(args),
+        Command::Classify(args) => context.classify(args),
+        Command::Predict(args) => context.predict(args),
+        Command::Profile(args) => context.profile(args),
+        Command::Score(args) => context.score(args),
+        Command::Sample(args) => context.sample(args),
+        Command::Impute(args) => context.impute(args),
+        Command::Inspect { model } => context.inspect(&model),
+        Command::Report(args) => context.report(args),
+        Command::Reproduce(experiment) => context.reproduce(*experiment),
+        Command::Sweep(args) => context.sweep(args),
+        Command::Fetch(args) => context.fetch(args),
+        Command::Devices => context.devices(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "harmonium", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            console.result(&json!({"script": script}), &script)
+        }
+    }
+}
+
+impl Context<'_> {
+    fn fetch(self, Fetch { name, mirror }: Fetch) -> Result<(), Failure> {
+        let mut download = Download::named(&name)
+            .ok_or_else(|| Failure::Usage(format!("there is no data set called {name}")))?;
+        if let Some(url) = mirror {
+            download = download.mirror(url);
+        }
+        data::fetch(&download, self.console)?;
+        let folder = download.folder().display().to_string();
+        self.console.result(&json!({"name": name, "folder": folder}), &folder)
+    }
+
+    fn devices(self) -> Result<(), Failure> {
+        let (auto, found) =
+            (Backend::Auto.resolve(), Backend::ALL.map(|backend| (backend, backend.hardware())));
+        let detail = |hardware: &Result<String, harmonium::DeviceError>| {
+            hardware.clone().unwrap_or_else(|error| error.to_string())
+        };
+        let rows = found.each_ref().map(|(backend, hardware)| json!({"name": backend, "available": hardware.is_ok(), "detail": detail(hardware)}));
+        let lines = found
+            .each_ref()
+            .map(|(backend, hardware)| format!("{:8} {}\n", backend.to_string(), detail(hardware)));
+        self.console.result(
+            &json!({"devices": rows, "auto": auto}),
+            format!("{}auto     takes {auto}", lines.concat()),
+        )
+    }
+}

@@ -1,0 +1,119 @@
+//! The flags that say how data is read.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use harmonium::{
+    Dataset, Decimal, Download, Grouping, ImageShape, Missing, Model, ReadOptions, Split, choice,
+};
+
+use crate::{Failure, console::Console};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Reading data")]
+pub struct Reading {
+    /// The part of data that has two. Default: train.
+    #[arg(long, value_parser = choice::<Split>())]
+    pub split: Option<Split>,
+    /// Reads only this many rows.
+    #[arg(long, value_name = "ROWS", value_parser = clap::value_parser!(u64).range(1..))]
+    pub limit: Option<u64>,
+    /// The column of labels, by name or by position from 1; -1 is the last. In an .npz, the array.
+    #[arg(long, value_name = "NAME", conflicts_with = "label_file")]
+    pub label_column: Option<String>,
+    /// A file with one label for each row.
+    #[arg(long, value_name = "FILE")]
+    pub label_file: Option<PathBuf>,
+    /// Merges classes: `parity`, or as in `small=0,1,2/large=3,4`.
+    #[arg(long, value_name = "GROUPS")]
+    pub group_labels: Option<Grouping>,
+    /// Columns to leave out.
+    #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// A column that names each row. It is copied to the output, and is not a feature.
+    #[arg(long, value_name = "NAME")]
+    pub id: Option<String>,
+    /// What to do with a blank, NA or infinite cell. Default: refuse.
+    #[arg(long, value_parser = choice::<Missing>())]
+    pub missing: Option<Missing>,
+    /// Whether a table's first row names its columns. Default: told from its cells.
+    #[arg(long, value_name = "BOOL")]
+    pub header: Option<bool>,
+    /// A table's decimal mark, when its numbers are ambiguous.
+    #[arg(long, value_parser = choice::<Decimal>())]
+    pub decimal: Option<Decimal>,
+    /// The array to take from an .npz that has several.
+    #[arg(long, value_name = "NAME")]
+    pub array: Option<String>,
+    /// Takes each flat row as an image.
+    #[arg(long, value_name = "HxW[xC]")]
+    pub image_shape: Option<ImageShape>,
+}
+
+impl Reading {
+    /// Reads data, with its columns matched to the model's if there is one, and shows its notices.
+    pub fn open(
+        &self,
+        source: &Path,
+        model: Option<&Model>,
+        console: &Console,
+    ) -> Result<Dataset, Failure> {
+        if let Some(download) = Download::for_source(source)
+            .filter(|download| !download.is_cached() && cfg!(feature = "fetch"))
+        {
+            fetch(&download, console)?;
+        }
+        let mut options = model
+            .map_or_else(ReadOptions::default, |model| model.read_options(ReadOptions::default()));
+        let Self {
+            split,
+            limit,
+            label_column,
+            label_file,
+            group_labels,
+            ignore,
+            id,
+            missing,
+            header,
+            decimal,
+            array,
+            image_shape,
+        } = self.clone();
+        (options.split, options.limit, options.missing) =
+            (split, limit.map(|rows| rows as usize), missing.unwrap_or_default());
+        (options.label_column, options.label_file, options.group_labels) =
+            (label_column, label_file, group_labels);
+        (options.ignore, options.id, options.header) = (ignore, id, header);
+        (options.decimal, options.array, options.image_shape) = (decimal, array, image_shape);
+
+        let data = Dataset::open(source, &options)?;
+        data.notices()
+            .iter()
+            .for_each(|notice| console.notice(&format!("{}: {notice}", data.name())));
+        Ok(data)
+    }
+
+    /// Refuses an output that cannot be written, or that is one of the files being read.
+    pub fn check_output(&self, out: &Path, inputs: &[&Path]) -> Result<(), Failure> {
+        Ok(harmonium::check_output(
+            out,
+            &Vec::from_iter(inputs.iter().copied().chain(self.label_file.as_deref())),
+        )?)
+    }
+}
+
+#[cfg(feature = "fetch")]
+pub fn fetch(download: &Download, console: &Console) -> Result<(), Failure> {
+    console.notice(&format!("fetching into {}", download.folder().display()));
+    let bar = console.bar("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
+    Ok(download.fetch(|transfer| {
+        bar.set_message(transfer.file);
+        bar.set_length(transfer.total.unwrap_or(transfer.received));
+        bar.set_position(transfer.received);
+    })?)
+}
+
+#[cfg(not(feature = "fetch"))]
+pub fn fetch(_: &Download, _: &Console) -> Result<(), Failure> {
+    Err(Failure::Usage("downloading is not compiled in: build with `--features fetch`".into()))
+}
