@@ -16,11 +16,14 @@ use crate::{Event, Keep, ModelKind, Result, Sampler, Scale, ScoreSettings, Setti
 
 const ROWS: usize = 2000;
 /// The dense component lies at the origin, and the three sparse ones this far from it.
-const DISTANCE: f64 = 5.0;
-const ANGLES: [f64; 3] = [35.0, 90.0, 145.0];
+const DISTANCE: f64 = 3.0;
+const ANGLES: [f64; 3] = [45.0, 90.0, 135.0];
+/// Each component's deviation, where the model's σ is 1. A spare filter can then only add variance
+/// that the data lacks. The paper gives none of these numbers.
+const DEVIATION: f64 = 0.6;
 const DENSE_SHARE: f32 = 0.7;
 
-/// Points of the mixture, each with unit variance, and the component of each.
+/// Points of the mixture, and the component of each.
 fn mixture(stream: Stream) -> (Array2<f64>, Vec<usize>) {
     let component = |row: usize| {
         if stream.named("dense").uniform(row as u32) < DENSE_SHARE {
@@ -33,7 +36,7 @@ fn mixture(stream: Stream) -> (Array2<f64>, Vec<usize>) {
         let centre = component(row).checked_sub(1).map_or([0.0; 2], |sparse| {
             [f64::cos, f64::sin].map(|part| DISTANCE * part(ANGLES[sparse].to_radians()))
         });
-        centre[axis] + f64::from(stream.named("noise").normal((2 * row + axis) as u32))
+        centre[axis] + DEVIATION * f64::from(stream.named("noise").normal((2 * row + axis) as u32))
     });
     (points, (0..ROWS).map(component).collect())
 }
@@ -47,7 +50,7 @@ impl Study<'_> {
             [0, 1].map(|part| mixture(Stream::new(self.seed).named("toy").at(part)));
         let [train, held_out] =
             [Dataset::from_array(points.view())?, Dataset::from_array(others.view())?];
-        // σ is given as a share of the data's deviation, and should be the components' own.
+        // σ is given as a share of the data's deviation, and is to be 1.
         let sigma = points.var_axis(ndarray::Axis(0), 0.0).mean().unwrap_or(1.0).sqrt().recip();
         let settings = Settings::default()
             .hidden(vec![4])
@@ -56,7 +59,8 @@ impl Study<'_> {
             .sigma(sigma)
             .centred(false);
         let settings = settings
-            .rate(0.05)
+            .rate(0.1)
+            .batch(500)
             .weight_scale(0.3)
             .epochs(stages[2])
             .keep(Keep::Last)
@@ -112,7 +116,7 @@ impl Study<'_> {
 }
 
 fn draw(grbm: &Grbm, points: &Array2<f64>, components: &[usize]) -> Plot {
-    let (window_x, window_y) = (-10.0..10.0, -4.8..9.8);
+    let (window_x, window_y) = (-6.0..6.0, -3.0..5.8);
     let mut series = Vec::new();
     for (component, colour) in [5, 6, 2, 4].into_iter().enumerate() {
         let own = points

@@ -31,7 +31,7 @@ use crate::{
 
 /// Epochs that are quicker than this share a checkpoint.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
-/// On the CPU, the input of an upper layer is computed once if it fits in this many bytes.
+/// On the CPU, the input of a layer is computed once if it fits in this many bytes.
 const CACHE_BYTES: usize = 200 << 20;
 
 /// What a [`Training`] tells its observer.
@@ -156,7 +156,8 @@ impl<'a> Training<'a> {
                 continue;
             }
             // The CPU scales 8-bit rows faster than it could fetch four times the bytes.
-            let budget = budget.unwrap_or(if index == 0 { 0 } else { CACHE_BYTES });
+            let budget =
+                budget.unwrap_or(if index == 0 && data.is_8_bit() { 0 } else { CACHE_BYTES });
             let examples = model.through(index, training.clone()).cached_within(budget);
             let held_out = (held_out.count() > 0).then(|| model.through(index, held_out.clone()));
             let start = plan.start(&examples, &model.device);

@@ -139,7 +139,7 @@ impl LayerPlan {
             contrastive.sampler =
                 take!(given => used.sampler, if on_patches { Sampler::Pcd } else { Sampler::Cd });
             contrastive.momentum = take!(given => used.momentum, 0.0) as f32;
-            contrastive.centred = take!(given => used.centred, !on_patches);
+            contrastive.centred = take!(given => used.centred, false);
             if contrastive.sampler != Sampler::Exact {
                 contrastive.gibbs_steps = take!(given => used.gibbs_steps, 1);
                 contrastive.chains = given.chains.map(|chains| take!(given => used.chains, chains));

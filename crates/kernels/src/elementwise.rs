@@ -2,11 +2,11 @@
 
 use burn::tensor::{Device, Tensor, activation};
 
-use crate::{Stream, fast_path, matrix};
+use crate::{Stream, fast_path, fast_paths, matrix};
 
 /// The logistic function of `input + bias`, with one bias for each column.
 pub fn sigmoid(input: Tensor<2>, bias: Tensor<1>) -> Tensor<2> {
-    fast_path!(input, sigmoid(input, bias));
+    fast_paths!(input, sigmoid(input, bias));
     activation::sigmoid(input + bias.unsqueeze())
 }
 
@@ -25,19 +25,23 @@ pub fn entropy(probabilities: Tensor<2>) -> Tensor<2> {
 
 /// 1 with each probability, else 0.
 pub fn bernoulli(probabilities: Tensor<2>, stream: Stream) -> Tensor<2> {
-    fast_path!(probabilities, bernoulli(probabilities, stream));
+    fast_paths!(probabilities, bernoulli(probabilities, stream));
     uniform(probabilities.dims(), stream, &probabilities.device()).lower(probabilities).float()
 }
 
 /// A normal number about each mean, with one standard deviation for each column.
 pub fn normal(means: Tensor<2>, deviations: Tensor<1>, stream: Stream) -> Tensor<2> {
-    fast_path!(means, normal(means, deviations, stream));
+    fast_paths!(means, normal(means, deviations, stream));
     let noise = tabulate(means.dims(), |element| stream.normal(element), &means.device());
     means + noise * deviations.unsqueeze()
 }
 
 /// The stream's first uniform numbers, in row order.
 pub fn uniform(shape: [usize; 2], stream: Stream, device: &Device) -> Tensor<2> {
+    #[cfg(feature = "wgpu")]
+    if crate::gpu::is_gpu(device) && !device.is_autodiff() {
+        return crate::gpu::uniform(shape, stream, device);
+    }
     tabulate(shape, |element| stream.uniform(element), device)
 }
 
@@ -52,7 +56,7 @@ pub fn add_scaled<const D: usize>(
     other: Tensor<D>,
     scale: f32,
 ) -> Tensor<D> {
-    fast_path!(target, add_scaled(target, keep, other, scale));
+    fast_paths!(target, add_scaled(target, keep, other, scale));
     let times =
         |tensor: Tensor<D>, factor: f32| if factor == 1.0 { tensor } else { tensor * factor };
     times(target, keep) + times(other, scale)
@@ -61,7 +65,7 @@ pub fn add_scaled<const D: usize>(
 /// `share · input + (1 − share) · base`, with a share for each row, as a column, and a base for
 /// each column.
 pub fn blend(input: Tensor<2>, shares: Tensor<2>, base: Tensor<1>) -> Tensor<2> {
-    fast_path!(input, blend(input, shares, base));
+    fast_paths!(input, blend(input, shares, base));
     let base = base.unsqueeze::<2>();
     (input - base.clone()) * shares + base
 }

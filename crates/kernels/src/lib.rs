@@ -1,13 +1,16 @@
 //! Random numbers, devices, and the few tensor operations that training spends its time in.
 //!
 //! Each operation is defined in plain Burn operations, which run on every backend and under
-//! autodiff. Where a tensor lives on the flex backend, a vectorised and threaded twin works on its
-//! buffer instead. This is the only crate that names a backend or uses `unsafe`.
+//! autodiff. On flex, a vectorised and threaded twin works on the tensor's buffer instead, and on
+//! wgpu the commonest have a CubeCL twin. This is the only crate that names a backend or uses
+//! `unsafe`.
 
 #[cfg(feature = "flex")]
 mod cpu;
 mod device;
 mod elementwise;
+#[cfg(feature = "wgpu")]
+mod gpu;
 mod host;
 mod mixture;
 mod patches;
@@ -35,3 +38,15 @@ macro_rules! fast_path {
     };
 }
 use fast_path;
+
+/// The same, for an operation that also has a twin on the GPU.
+macro_rules! fast_paths {
+    ($tensor:expr, $twin:ident($($argument:expr),*)) => {
+        $crate::fast_path!($tensor, $twin($($argument),*));
+        #[cfg(feature = "wgpu")]
+        if $crate::gpu::takes(&$tensor) {
+            return $crate::gpu::$twin($($argument),*);
+        }
+    };
+}
+use fast_paths;

@@ -63,7 +63,7 @@ impl Mixture {
         // A triangular matrix adds up the steps in one product.
         let steps = observations.len() + 1;
         let running = Tensor::<2>::ones([steps, steps], &device).tril(0);
-        let log_weights = running.matmul(Tensor::cat(vec![start, likelihoods], 0));
+        let log_weights = product(running, Tensor::cat(vec![start, likelihoods], 0));
         let log_scales = log_weights.clone().max_dim(1);
         let weights = (log_weights - log_scales.clone()).clamp_min(-80.0).exp();
         let sums = self.groups.iter().map(|group| columns(&weights, group).sum_dim(1));

@@ -118,7 +118,7 @@ pub fn pool_patches(
         let centred = patches.clone() - patches.mean_dim(1);
         let variance = centred.clone().square().sum_dim(1) / grid.degrees_of_freedom();
         let patches = centred / (variance + grid.variance_floor).sqrt();
-        let z = patches.matmul(filters.clone()) + bias.clone().unsqueeze();
+        let z = crate::product(patches, filters.clone()) + bias.clone().unsqueeze();
         let pool =
             |active: Tensor<2>| pooling.clone().matmul(active.reshape([count, places, units]));
         let sums = match activation {

@@ -2,11 +2,11 @@
 
 use burn::tensor::Tensor;
 
-use crate::fast_path;
+use crate::{fast_path, fast_paths};
 
 /// `left · right`. Either may be a transposed view, and zeros in `left` save time on the CPU.
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
-    fast_path!(left, product(left, right));
+    fast_paths!(left, product(left, right));
     left.matmul(right)
 }
 
@@ -24,7 +24,7 @@ pub struct Term {
 /// `keep · target + Σ terms`: a whole weight update in one pass, and in place if nothing else
 /// holds `target`.
 pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2> {
-    fast_path!(target, add_products(target, keep, terms));
+    fast_paths!(target, add_products(target, keep, terms));
     let kept = if keep == 1.0 { target } else { target * keep };
     terms.into_iter().fold(kept, |sum, term| sum + term.left.matmul(term.right * term.scale))
 }

@@ -1,28 +1,80 @@
-//! Element-by-element kernels, in place.
+//! Element-by-element kernels.
 
-use burn::tensor::{Device, Tensor};
+#![allow(unsafe_code)]
+
+use burn::tensor::{Device, Tensor, TensorData};
+use ndarray::ArrayViewMut2;
 use rayon::prelude::*;
 
-use super::{Buffer, vectorised};
+use super::{
+    Buffer,
+    threads::{pieces, written},
+    vectorised,
+};
 use crate::{AdamStep, Stream, matrix, scalar, vector};
 
 /// Fewer elements than this take less time than handing them to another thread.
 const GRAIN: usize = 1 << 13;
 
-/// Calls `visit` with each row of `width` values and the position of its first.
+/// Calls `visit` with pieces of rows that cover a matrix, and with the row and column of each.
 #[inline(always)]
-fn for_rows(values: &mut [f32], width: usize, visit: impl Fn(usize, &mut [f32]) + Sync) {
-    let block = GRAIN.next_multiple_of(width.max(1));
-    values.par_chunks_mut(block).enumerate().for_each(|(number, values)| {
-        vectorised(
-            #[inline(always)]
-            || {
-                for (row, values) in values.chunks_mut(width).enumerate() {
-                    visit(number * block + row * width, values);
-                }
-            },
+fn for_pieces<T: Send>(values: ArrayViewMut2<'_, T>, visit: impl Fn([usize; 2], &mut [T]) + Sync) {
+    let (rows, columns) = values.dim();
+    let threads = (rows * columns / GRAIN).clamp(1, rayon::current_num_threads());
+    let strips = threads.min(columns / 128).max(1);
+    let shape = [rows.div_ceil(threads / strips), columns.div_ceil(strips).next_multiple_of(64)];
+    pieces(values, shape.map(|length| length.max(1)), threads).into_par_iter().for_each(
+        |([top, left], mut piece)| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for row in 0..piece.nrows() {
+                        visit(
+                            [top + row, left],
+                            piece.row_mut(row).into_slice().expect("a row is contiguous"),
+                        );
+                    }
+                },
+            );
+        },
+    );
+}
+
+/// Lets `edit` change each piece of each row: in place, or on a copy if the tensor is shared.
+#[inline(always)]
+fn edit<const D: usize>(
+    tensor: Tensor<D>,
+    edit: impl Fn([usize; 2], &mut [f32]) + Sync,
+) -> Tensor<D> {
+    let dims = tensor.dims();
+    let shape = [dims[..D - 1].iter().product(), dims[D - 1]];
+    let mut buffer = Buffer::new(tensor);
+    if buffer.tensor.is_unique() {
+        for_pieces(
+            ArrayViewMut2::from_shape(shape, buffer.values_mut())
+                .expect("a tensor's values fill its shape"),
+            edit,
         );
-    });
+        return buffer.into_tensor();
+    }
+    let source = buffer.values();
+    // SAFETY: the pieces cover the matrix, and each is written whole.
+    let values = unsafe {
+        written(shape, |target| {
+            for_pieces(
+                target,
+                #[inline(always)]
+                |[row, column], piece| {
+                    edit(
+                        [row, column],
+                        piece
+                            .write_copy_of_slice(&source[row * shape[1] + column..][..piece.len()]),
+                    );
+                },
+            );
+        })
+    };
+    Tensor::from_data(TensorData::new(values, dims), &Device::flex())
 }
 
 /// Replaces each value by `map(position, value, its column's parameter)`.
@@ -30,39 +82,39 @@ fn for_rows(values: &mut [f32], width: usize, visit: impl Fn(usize, &mut [f32]) 
 fn map_columns(
     tensor: Tensor<2>,
     parameters: Tensor<1>,
-    map: impl Fn(u32, f32, f32) -> f32 + Sync,
-) -> Buffer {
+    map: impl Fn(u32, f32, f32) -> f32 + Sync + Copy,
+) -> Tensor<2> {
     assert_eq!(tensor.dims()[1], parameters.dims()[0], "one parameter for each column");
-    let (mut buffer, parameters) = (Buffer::new(tensor), Buffer::new(parameters));
+    let parameters = Buffer::new(parameters);
     let parameters = parameters.values();
-    for_rows(
-        buffer.values_mut(),
-        parameters.len(),
+    edit(
+        tensor,
         #[inline(always)]
-        |first, row| {
-            for (column, (value, &parameter)) in row.iter_mut().zip(parameters).enumerate() {
-                *value = map((first as u32).wrapping_add(column as u32), *value, parameter);
+        move |[row, column], values| {
+            let (first, map) = ((row * parameters.len() + column) as u32, map);
+            for (offset, (value, &parameter)) in
+                values.iter_mut().zip(&parameters[column..]).enumerate()
+            {
+                *value = map(first.wrapping_add(offset as u32), *value, parameter);
             }
         },
-    );
-    buffer
+    )
 }
 
 /// Replaces each value by `map(position, value)`.
 #[inline(always)]
-fn map(tensor: Tensor<2>, map: impl Fn(u32, f32) -> f32 + Sync) -> Tensor<2> {
-    let mut buffer = Buffer::new(tensor);
-    for_rows(
-        buffer.values_mut(),
-        GRAIN,
+fn map(tensor: Tensor<2>, map: impl Fn(u32, f32) -> f32 + Sync + Copy) -> Tensor<2> {
+    let width = tensor.dims()[1];
+    edit(
+        tensor,
         #[inline(always)]
-        |first, values| {
+        move |[row, column], values| {
+            let (first, map) = ((row * width + column) as u32, map);
             for (offset, value) in values.iter_mut().enumerate() {
-                *value = map((first as u32).wrapping_add(offset as u32), *value);
+                *value = map(first.wrapping_add(offset as u32), *value);
             }
         },
-    );
-    buffer.into_tensor()
+    )
 }
 
 pub fn sigmoid(input: Tensor<2>, bias: Tensor<1>) -> Tensor<2> {
@@ -72,7 +124,6 @@ pub fn sigmoid(input: Tensor<2>, bias: Tensor<1>) -> Tensor<2> {
         #[inline(always)]
         |_, x, bias| scalar::sigmoid(x + bias),
     )
-    .into_tensor()
 }
 
 pub fn softplus_sum(input: Tensor<2>, bias: Tensor<1>) -> Tensor<1> {
@@ -83,6 +134,7 @@ pub fn softplus_sum(input: Tensor<2>, bias: Tensor<1>) -> Tensor<1> {
         #[inline(always)]
         |_, x, bias| scalar::softplus(x + bias),
     );
+    let terms = Buffer::new(terms);
     let rows = terms.values().par_chunks(width).with_min_len(4 * GRAIN / width);
     let sums = rows.map(|row| {
         vectorised(
@@ -116,7 +168,6 @@ pub fn normal(means: Tensor<2>, deviations: Tensor<1>, stream: Stream) -> Tensor
         #[inline(always)]
         move |element, mean, deviation| mean + deviation * stream.normal(element),
     )
-    .into_tensor()
 }
 
 pub fn add_scaled<const D: usize>(
@@ -126,19 +177,17 @@ pub fn add_scaled<const D: usize>(
     scale: f32,
 ) -> Tensor<D> {
     assert_eq!(target.dims(), other.dims(), "both tensors have one shape");
-    let (mut target, other) = (Buffer::new(target), Buffer::new(other));
+    let (width, other) = (target.dims()[D - 1], Buffer::new(other));
     let other = other.values();
-    for_rows(
-        target.values_mut(),
-        GRAIN,
+    edit(
+        target,
         #[inline(always)]
-        move |first, values| {
-            for (value, other) in values.iter_mut().zip(&other[first..]) {
+        move |[row, column], values| {
+            for (value, other) in values.iter_mut().zip(&other[row * width + column..]) {
                 *value = keep * *value + scale * other;
             }
         },
-    );
-    target.into_tensor()
+    )
 }
 
 pub fn blend(input: Tensor<2>, shares: Tensor<2>, base: Tensor<1>) -> Tensor<2> {
@@ -147,20 +196,18 @@ pub fn blend(input: Tensor<2>, shares: Tensor<2>, base: Tensor<1>) -> Tensor<2> 
         [shares.dims()[0], base.dims()[0]],
         "a share for each row, a base for each column"
     );
-    let (mut input, shares, base) = (Buffer::new(input), Buffer::new(shares), Buffer::new(base));
+    let (shares, base) = (Buffer::new(shares), Buffer::new(base));
     let (shares, base) = (shares.values(), base.values());
-    for_rows(
-        input.values_mut(),
-        base.len(),
+    edit(
+        input,
         #[inline(always)]
-        |first, row| {
-            let share = shares[first / base.len()];
-            for (value, base) in row.iter_mut().zip(base) {
+        move |[row, column], values| {
+            let share = shares[row];
+            for (value, base) in values.iter_mut().zip(&base[column..]) {
                 *value = (*value - base) * share + base;
             }
         },
-    );
-    input.into_tensor()
+    )
 }
 
 pub fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 3] {

@@ -7,6 +7,7 @@ mod elementwise;
 mod mixture;
 mod patches;
 mod product;
+mod threads;
 mod tile;
 
 use burn::{

@@ -1,13 +1,18 @@
 //! Matrix products: choosing the dense or the sparse loop, and sharing the result among threads.
 
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
 use burn::tensor::{Device, Tensor};
 use burn_flex::FlexTensor;
-use ndarray::{ArrayViewMut2, Axis};
+use ndarray::ArrayViewMut2;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::{
     Buffer, primitive,
+    threads::{pieces, written},
     tile::{self, Panel, ROWS, View},
 };
 use crate::{Term, matrix};
@@ -28,9 +33,32 @@ pub struct Factors<'a> {
 }
 
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
-    let shape = [left.dims()[0], right.dims()[1]];
-    let zeros = matrix(vec![0.0; shape[0] * shape[1]], shape, &Device::flex());
-    add_products(zeros, 0.0, vec![Term { scale: 1.0, left, right }])
+    let (left, right) = (forwards(left), forwards(right));
+    let (left, right) = (view(&left), view(&right));
+    let (depth, threads) = (right.rows(), rayon::current_num_threads());
+    let part = |inner: std::ops::Range<usize>, threads: usize| {
+        let factors = Factors {
+            scale: 1.0,
+            left: left.narrow_columns(inner.clone()),
+            right: right.narrow_rows(inner),
+        };
+        let shape = [left.rows(), right.columns()];
+        // SAFETY: with `keep` zero, every element is written and none is read.
+        matrix(
+            unsafe { written(shape, |target| write(target, 0.0, &[factors], threads)) },
+            shape,
+            &Device::flex(),
+        )
+    };
+    assert_eq!(left.columns(), depth, "the shapes of a product agree");
+    if !right.lies_by_columns() || depth < 256 {
+        return part(0..depth, threads);
+    }
+    // The other kernels give each half of the threads half of the weights' columns. Here those are
+    // the depth, so halving it keeps the weights from crossing between cores.
+    let (half, threads) = (depth.div_ceil(2).next_multiple_of(64), threads.div_ceil(2));
+    let (first, second) = rayon::join(|| part(0..half, threads), || part(half..depth, threads));
+    super::add_scaled(first, 1.0, second, 1.0)
 }
 
 pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2> {
@@ -69,26 +97,49 @@ fn view(tensor: &FlexTensor) -> View<'_> {
 }
 
 /// `target = keep · target + Σ terms`.
-pub fn accumulate(mut target: ArrayViewMut2<'_, f32>, mut keep: f32, terms: &[Factors<'_>]) {
+pub fn accumulate(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Factors<'_>]) {
+    // SAFETY: the target holds numbers, and only numbers are written to it.
+    unsafe {
+        write(
+            target.raw_view_mut().cast().deref_into_view_mut(),
+            keep,
+            terms,
+            rayon::current_num_threads(),
+        )
+    }
+}
+
+/// Writes every element of `target`, which must hold numbers already unless `keep` is zero.
+unsafe fn write(
+    mut target: ArrayViewMut2<'_, MaybeUninit<f32>>,
+    mut keep: f32,
+    terms: &[Factors<'_>],
+    threads: usize,
+) {
     for Factors { left, right, .. } in terms {
         let shapes = ((left.rows(), right.columns()), left.columns());
         assert_eq!(shapes, (target.dim(), right.rows()), "the shapes of a product agree");
     }
     if terms.iter().map(|term| term.right.rows()).sum::<usize>() <= DEPTH {
-        return accumulate_shallow(target, keep, terms);
+        return write_shallow(target, keep, terms, threads);
     }
     for term in terms {
         for start in (0..term.right.rows()).step_by(DEPTH) {
             let inner = start..term.right.rows().min(start + DEPTH);
             let (left, right) =
                 (term.left.narrow_columns(inner.clone()), term.right.narrow_rows(inner));
-            accumulate_shallow(target.view_mut(), keep, &[Factors { left, right, ..*term }]);
+            write_shallow(target.view_mut(), keep, &[Factors { left, right, ..*term }], threads);
             keep = 1.0;
         }
     }
 }
 
-fn accumulate_shallow(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Factors<'_>]) {
+fn write_shallow(
+    target: ArrayViewMut2<'_, MaybeUninit<f32>>,
+    keep: f32,
+    terms: &[Factors<'_>],
+    threads: usize,
+) {
     if target.is_empty() {
         return;
     }
@@ -97,8 +148,7 @@ fn accumulate_shallow(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Fa
     let arch = Arch::new();
     let width = arch.dispatch(PanelWidth);
     let panels = columns.div_ceil(width);
-    let threads =
-        (rows.max(ROWS) * panels * width * depth / GRAIN).clamp(1, rayon::current_num_threads());
+    let threads = (rows.max(ROWS) * panels * width * depth / GRAIN).clamp(1, threads);
     let density = density(terms);
     let is_sparse =
         density * (rows as f32) < SPARSE_BELOW * rows.next_multiple_of(ROWS) as f32 && panels > 1;
@@ -108,21 +158,16 @@ fn accumulate_shallow(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Fa
     let blocks = (rows / 192).min((4 * threads).div_ceil(panels)).max(threads.div_ceil(panels));
     let height = rows.div_ceil(blocks).next_multiple_of(ROWS);
     let uses = if is_sparse { density * height as f32 } else { (height / ROWS) as f32 };
-    let mut strips: Vec<_> = target.axis_chunks_iter_mut(Axis(1), width).collect();
-    let mut tasks = Vec::with_capacity(panels * blocks);
-    for (panel, strip) in strips.iter_mut().enumerate() {
-        for (block, target) in strip.axis_chunks_iter_mut(Axis(0), height).enumerate() {
-            let corner = [block * height, panel * width];
-            tasks.push(Block {
-                target,
-                corner,
-                keep,
-                terms,
-                sparse: sparse.as_ref(),
-                packs: uses > 3.0,
-            });
-        }
-    }
+    let block = |(corner, target)| Block {
+        target,
+        corner,
+        keep,
+        terms,
+        sparse: sparse.as_ref(),
+        packs: uses > 3.0,
+    };
+    let tasks: Vec<Block<'_, '_>> =
+        pieces(target, [height, width], threads).into_iter().map(block).collect();
     let least = if threads == 1 { tasks.len() } else { 1 };
     tasks.into_par_iter().with_min_len(least).for_each(|block| arch.dispatch(block));
 }
@@ -188,8 +233,8 @@ impl WithSimd for PanelWidth {
 }
 
 /// One thread's task: some rows of one panel of the result.
-struct Block<'a> {
-    target: ArrayViewMut2<'a, f32>,
+struct Block<'t, 'a> {
+    target: ArrayViewMut2<'t, MaybeUninit<f32>>,
     corner: [usize; 2],
     keep: f32,
     terms: &'a [Factors<'a>],
@@ -198,7 +243,7 @@ struct Block<'a> {
     packs: bool,
 }
 
-impl WithSimd for Block<'_> {
+impl WithSimd for Block<'_, '_> {
     type Output = ();
 
     #[inline(always)]
@@ -212,7 +257,7 @@ impl WithSimd for Block<'_> {
     }
 }
 
-impl Block<'_> {
+impl Block<'_, '_> {
     #[inline(always)]
     fn run<S: Simd, const V: usize>(mut self, simd: S) {
         let [top, side] = self.corner;
@@ -259,6 +304,7 @@ impl Block<'_> {
     #[inline(always)]
     fn store<S: Simd, const V: usize>(&mut self, simd: S, row: usize, sums: [S::f32s; V]) {
         let target = self.target.row_mut(row).into_slice().expect("the result is in row order");
-        tile::store::<S, V>(simd, target, self.keep, sums);
+        // SAFETY: `write` asks the same of its caller.
+        unsafe { tile::store::<S, V>(simd, target, self.keep, sums) };
     }
 }

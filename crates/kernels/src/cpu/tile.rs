@@ -5,8 +5,9 @@
 //! agree to the last bit, and a row's result does not depend on the rows beside it.
 
 #![allow(unsafe_code)]
+#![expect(clippy::needless_range_loop, reason = "constant indices keep the arrays in registers")]
 
-use std::{array, ops::Range};
+use std::{array, mem::MaybeUninit, ops::Range};
 
 use bytemuck::Zeroable;
 use pulp::Simd;
@@ -40,6 +41,11 @@ impl<'a> View<'a> {
 
     pub fn columns(&self) -> usize {
         self.shape[1]
+    }
+
+    /// Whether the elements of a column lie side by side.
+    pub fn lies_by_columns(&self) -> bool {
+        self.strides[0] == 1 && self.strides[1] > 1
     }
 
     pub fn transposed(self) -> Self {
@@ -95,7 +101,8 @@ impl<'a> Panel<'a> {
 
     #[inline(always)]
     fn row<S: Simd, const V: usize>(self, row: usize) -> [S::f32s; V] {
-        load::<S, V>(&self.values[row * self.stride..])
+        let start = row * self.stride;
+        load::<S, V>(&self.values[start..start + V * S::F32_LANES])
     }
 }
 
@@ -126,8 +133,8 @@ pub fn pack<S: Simd, const V: usize>(
     if let Some(panel) = Panel::borrow::<S, V>(strip) {
         for row in 0..strip.rows() {
             let mut vectors = panel.row::<S, V>(row);
-            for vector in &mut vectors {
-                *vector = simd.mul_f32s(*vector, simd.splat_f32s(scale));
+            for vector in 0..V {
+                vectors[vector] = simd.mul_f32s(vectors[vector], simd.splat_f32s(scale));
             }
             packed.push(vectors);
         }
@@ -143,19 +150,55 @@ pub fn pack<S: Simd, const V: usize>(
                 values[..source.len()].copy_from_slice(source);
             }
         } else {
-            for column in 0..strip.columns() {
-                for row in 0..BLOCK {
-                    // SAFETY: both indices are bounded by the strip's shape.
-                    values[row * width + column] =
-                        unsafe { strip.get(first + row.min(rows - 1), column) };
-                }
-            }
+            transpose(strip.narrow_rows(first..first + rows), values, width);
         }
         for vector in block.as_flattened_mut() {
             *vector = simd.mul_f32s(*vector, simd.splat_f32s(scale));
         }
         packed.extend_from_slice(&block[..rows]);
     }
+}
+
+/// Copies a few rows of a matrix that does not lie in row order to rows of `width`.
+#[inline(always)]
+fn transpose(source: View<'_>, target: &mut [f32], width: usize) {
+    let mut done = [0, 0];
+    if source.lies_by_columns() {
+        // Squares of four by four become vector shuffles.
+        done = source.shape.map(|length| length / 4 * 4);
+        for column in (0..done[1]).step_by(4) {
+            for row in (0..done[0]).step_by(4) {
+                let mut square = [[0.0; 4]; 4];
+                for line in 0..4 {
+                    square[line].copy_from_slice(
+                        &source.values[(column + line) * source.strides[1] + row..][..4],
+                    );
+                }
+                for (offset, line) in shuffle(square).iter().enumerate() {
+                    target[(row + offset) * width + column..][..4].copy_from_slice(line);
+                }
+            }
+        }
+    }
+    for row in 0..source.rows() {
+        for column in if row < done[0] { done[1] } else { 0 }..source.columns() {
+            // SAFETY: both indices come from the shape.
+            target[row * width + column] = unsafe { source.get(row, column) };
+        }
+    }
+}
+
+#[inline(always)]
+fn shuffle(square: [[f32; 4]; 4]) -> [[f32; 4]; 4] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let [mut a, mut b, mut c, mut d] = bytemuck::cast(square);
+        // SAFETY: every x86-64 processor has SSE.
+        unsafe { std::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
+        bytemuck::cast([a, b, c, d])
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    array::from_fn(|row| square.map(|line| line[row]))
 }
 
 /// Adds `ROWS` rows of `left`, from `first`, times the panel's rows from `depth`, to `sums`.
@@ -200,18 +243,31 @@ pub fn sparse<S: Simd, const V: usize>(
 }
 
 /// `target = keep · target + sums`, for as many columns as `target` has.
+///
+/// # Safety
+/// `target` must hold numbers already, unless `keep` is zero.
 #[inline(always)]
-pub fn store<S: Simd, const V: usize>(simd: S, target: &mut [f32], keep: f32, sums: [S::f32s; V]) {
-    let keep = simd.splat_f32s(keep);
-    for (vector, sum) in sums.into_iter().enumerate() {
-        let target = &mut target[vector * S::F32_LANES..];
-        if target.len() >= S::F32_LANES {
-            let [old] = load::<S, 1>(target);
-            let new = [simd.mul_add_e_f32s(keep, old, sum)];
-            target[..S::F32_LANES].copy_from_slice(bytemuck::cast_slice(&new));
-        } else {
-            let new = simd.mul_add_e_f32s(keep, simd.partial_load_f32s(target), sum);
-            simd.partial_store_f32s(target, new);
+pub unsafe fn store<S: Simd, const V: usize>(
+    simd: S,
+    target: &mut [MaybeUninit<f32>],
+    keep: f32,
+    mut sums: [S::f32s; V],
+) {
+    let is_whole = target.len() == V * S::F32_LANES;
+    if keep != 0.0 {
+        // SAFETY: the caller's promise.
+        let old = unsafe { target.assume_init_ref() };
+        for vector in 0..V {
+            let old = &old[vector * S::F32_LANES..];
+            let old = if is_whole { load::<S, 1>(old)[0] } else { simd.partial_load_f32s(old) };
+            sums[vector] = simd.mul_add_e_f32s(simd.splat_f32s(keep), old, sums[vector]);
         }
+    }
+    if is_whole {
+        // SAFETY: the slice has room for exactly `V` vectors, and the write is unaligned.
+        unsafe { target.as_mut_ptr().cast::<[S::f32s; V]>().write_unaligned(sums) };
+    } else {
+        let spilled = sums;
+        target.write_copy_of_slice(&bytemuck::cast_slice(&spilled)[..target.len()]);
     }
 }

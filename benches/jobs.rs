@@ -1,0 +1,203 @@
+//! The hot jobs, under criterion or one at a time beside a peer.
+//!
+//! `cargo bench` runs them at a small size on the built-in digits. With `--job NAME` this program
+//! instead times one at full size and prints a line of JSON, which `compare.py` reads.
+
+use std::{error::Error, time::Instant};
+
+use criterion::{Criterion, Throughput};
+use harmonium::{
+    Backend, ClassifySettings, Dataset, Keep, Model, ModelKind, ReadOptions, Sampler, Settings,
+    Training,
+    burn::prelude::*,
+    info::profile,
+    models::{Annealing, Bernoulli, Examples, Rbm, Stream, Units, normal, product, uniform},
+    ndarray::Array2,
+};
+use harmonium_kernels::{Activation, PatchGrid, matrix, on_worker, pool_patches};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+/// Something to time. It returns the seconds that count, which leave out any setting up.
+struct Job {
+    items: usize,
+    run: Box<dyn Fn() -> f64>,
+}
+
+struct Setup {
+    digits: Dataset,
+    backend: Backend,
+    batch: usize,
+    hidden: Option<usize>,
+}
+
+fn timed<T>(items: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Job {
+    let run = move || {
+        let start = Instant::now();
+        on_worker(|| drop(std::hint::black_box(work())));
+        start.elapsed().as_secs_f64()
+    };
+    Job { items, run: Box::new(run) }
+}
+
+impl Setup {
+    fn job(&self, name: &str) -> Outcome<Job> {
+        let (device, stream, rows) = (self.backend.device()?, Stream::new(0), self.digits.rows());
+        let hidden = |default: usize| self.hidden.unwrap_or(default);
+        let random = |shape: [usize; 2], deviation: f32| {
+            normal(
+                Tensor::zeros(shape, &device),
+                Tensor::full([shape[1]], deviation, &device),
+                stream,
+            )
+        };
+        let pixels = || {
+            matrix(
+                self.digits.to_array().iter().map(|&pixel| pixel as f32 / 255.0).collect(),
+                [rows, 784],
+                &device,
+            )
+        };
+        let pcd = Settings::default().sampler(Sampler::Pcd).batch(self.batch).centred(false);
+        Ok(match name {
+            "rbm" => self.epoch(
+                ModelKind::Rbm,
+                pcd.hidden(vec![hidden(500)]).rate(0.01),
+                self.digits.clone(),
+            ),
+            "grbm" => {
+                let patches = Array2::from_shape_fn([rows * 5 / 3, 108], |(row, column)| {
+                    stream.at(row).normal(column as u32)
+                });
+                let settings = pcd.hidden(vec![hidden(1600)]).rate(0.003).sigma(1.0);
+                self.epoch(ModelKind::Grbm, settings, Dataset::from_array(patches.view())?)
+            }
+            "drbm" | "ssbe" => self.epoch(
+                name.parse()?,
+                Settings::default().hidden(vec![hidden(500)]).holdout(0.0),
+                self.digits.clone(),
+            ),
+            "features" => {
+                let (images, filters) = (
+                    uniform([rows / 30, 3072], stream, &device) * 255.0,
+                    random([108, hidden(1600)], 0.1),
+                );
+                let (grid, bias) = (
+                    PatchGrid { image: [32, 32, 3], size: 6, regions: 2, variance_floor: 10.0 },
+                    Tensor::zeros([hidden(1600)], &device),
+                );
+                timed(rows / 30, move || {
+                    pool_patches(
+                        images.clone(),
+                        &grid,
+                        filters.clone(),
+                        bias.clone(),
+                        Activation::Threshold(0.25),
+                    )
+                    .narrow(1, 0, 1)
+                    .into_data()
+                })
+            }
+            "ais" => {
+                let moments = Examples::new(pixels()).moments();
+                let units = Bernoulli::from_moments(&harmonium::models::Moments::constant(
+                    hidden(500),
+                    0.5,
+                    &device,
+                ));
+                let rbm = Rbm::new(Bernoulli::from_moments(&moments), units, 0.05, stream);
+                let (start, annealing) = (
+                    pixels().narrow(0, 0, 1000),
+                    Annealing::default().runs(self.batch).temperatures(1000),
+                );
+                timed(1000, move || rbm.anneal(start.clone(), annealing, stream))
+            }
+            "profile" => {
+                let (chunks, parity) = (
+                    pixels().split(1024, 0),
+                    Vec::from_iter(self.digits.labels()?.indices().iter().map(|digit| digit % 2)),
+                );
+                // Enough draws that arranging the rows, which is timed too, does not dominate.
+                let config = harmonium::ProfileConfig::default().probes(0).draws(Some(1500));
+                timed(1500 * 128, move || {
+                    profile(chunks.clone(), &parity, config)
+                        .map(drop)
+                        .expect("the settings are valid")
+                })
+            }
+            "product" => {
+                let (left, right) = (random([3072, 512], 1.0), random([512, 3072], 1.0));
+                timed(2 * 3072 * 512 * 3072, move || {
+                    product(left.clone(), right.clone()).narrow(1, 0, 1).into_data()
+                })
+            }
+            "one-row" => {
+                let some = self.digits.select(&Vec::from_iter(0..1000));
+                let model: Model = Training::new(ModelKind::Rbm, Settings::default().epochs(2))
+                    .backend(self.backend)
+                    .run(&some)?;
+                let (model, row) = (
+                    model.classify(&some, None, &ClassifySettings::default())?.model,
+                    some.select(&[0]),
+                );
+                timed(1000, move || {
+                    (0..1000).for_each(|_| drop(model.predict(&row).expect("the row fits")))
+                })
+            }
+            _ => return Err(format!("there is no job called {name}").into()),
+        })
+    }
+
+    /// The second epoch of a real run, as `train --json` reports it.
+    fn epoch(&self, kind: ModelKind, settings: Settings, data: Dataset) -> Job {
+        let (backend, items, settings) =
+            (self.backend, data.rows(), settings.epochs(2).keep(Keep::Last));
+        let run = move || {
+            let model = Training::new(kind, settings.clone())
+                .backend(backend)
+                .run(&data)
+                .expect("the settings are valid");
+            model.describe().layers[0].history.epochs[1].train_seconds
+        };
+        Job { items, run: Box::new(run) }
+    }
+}
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> = std::env::args().collect();
+    let flag =
+        |name: &str| arguments.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str());
+    let setup = Setup {
+        digits: Dataset::open(flag("--mnist").unwrap_or("digits"), &ReadOptions::default())?,
+        backend: flag("--device").unwrap_or("auto").parse()?,
+        batch: flag("--batch").unwrap_or("100").parse()?,
+        hidden: flag("--hidden").map(str::parse).transpose()?,
+    };
+    if let Some(name) = flag("--job") {
+        let job = setup.job(name)?;
+        // Training warms up in its first epoch, and the other jobs in a first run.
+        if name.parse::<ModelKind>().is_err() {
+            (job.run)();
+        }
+        println!(
+            "{}",
+            serde_json::json!({"job": name, "per_second": job.items as f64 / (job.run)()})
+        );
+        return Ok(());
+    }
+
+    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    let mut group = criterion.benchmark_group("jobs");
+    for name in ["rbm", "grbm", "drbm", "ssbe", "features", "ais", "profile", "product", "one-row"]
+    {
+        let job = setup.job(name)?;
+        group.throughput(Throughput::Elements(job.items as u64)).bench_function(name, |bencher| {
+            bencher.iter_custom(|runs| {
+                std::time::Duration::from_secs_f64((0..runs).map(|_| (job.run)()).sum())
+            });
+        });
+    }
+    group.finish();
+    criterion.final_summary();
+    Ok(())
+}
