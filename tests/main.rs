@@ -1,1 +1,12 @@
+//! The program and the library, used as their users use them.
 
+mod backends;
+mod conformance;
+mod experiments;
+mod files;
+mod generative;
+mod inputs;
+mod pipeline;
+mod resume;
+mod sandbox;
+mod sweep;
