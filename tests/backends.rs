@@ -5,13 +5,17 @@ use harmonium::{Backend, DeviceError};
 use crate::sandbox::Sandbox;
 
 pub fn compiled() -> impl Iterator<Item = Backend> {
-    Backend::ALL.into_iter().filter(|backend| !matches!(backend.device(), Err(DeviceError::NotCompiled(_))))
+    Backend::ALL
+        .into_iter()
+        .filter(|backend| !matches!(backend.device(), Err(DeviceError::NotCompiled(_))))
 }
 
 #[test]
 fn a_model_from_one_backend_encodes_alike_on_the_others() {
     let sandbox = Sandbox::new();
-    for (trained_on, kind) in compiled().flat_map(|backend| ["rbm", "grbm --patch-size 5 --patch-count 1000"].map(|kind| (backend, kind))) {
+    for (trained_on, kind) in compiled().flat_map(|backend| {
+        ["rbm", "grbm --patch-size 5 --patch-count 1000"].map(|kind| (backend, kind))
+    }) {
         sandbox.run(&format!("train {kind} digits --limit 100 --hidden 20 --epochs 3 --device {trained_on} --out m --force"));
         let encodings = Vec::from_iter(compiled().map(|backend| {
             sandbox.run(&format!("encode m digits --limit 20 --device {backend} --out f.npy"));
@@ -19,7 +23,13 @@ fn a_model_from_one_backend_encodes_alike_on_the_others() {
         }));
         assert!(encodings.len() >= 2);
         for other in &encodings[1..] {
-            assert!(other.iter().zip(&encodings[0]).all(|(a, b)| (a - b).abs() < 1e-4 * a.abs().max(1.0)), "{kind} from {trained_on}");
+            assert!(
+                other
+                    .iter()
+                    .zip(&encodings[0])
+                    .all(|(a, b)| (a - b).abs() < 1e-4 * a.abs().max(1.0)),
+                "{kind} from {trained_on}"
+            );
         }
     }
 }
@@ -37,7 +47,13 @@ fn the_number_of_threads_changes_nothing() {
 fn a_backend_that_is_not_compiled_in_names_its_feature() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.json("devices")["devices"][0]["available"], true);
-    for absent in Backend::ALL.into_iter().filter(|&backend| compiled().all(|other| other != backend)) {
-        sandbox.fails(&format!("train rbm t.csv --device {absent} --out m"), 1, &[&format!("--features {absent}")]);
+    for absent in
+        Backend::ALL.into_iter().filter(|&backend| compiled().all(|other| other != backend))
+    {
+        sandbox.fails(
+            &format!("train rbm t.csv --device {absent} --out m"),
+            1,
+            &[&format!("--features {absent}")],
+        );
     }
 }

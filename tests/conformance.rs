@@ -1,21 +1,44 @@
 //! What every kind of model does, on every backend.
 
 use harmonium::{
-    Backend, ClassifySettings, Dataset, Loader, Model, ModelKind, ProfileSettings, ReadOptions, Settings,
-    Training,
+    Backend, ClassifySettings, Dataset, Loader, Model, ModelKind, ProfileSettings, ReadOptions,
+    Settings, Training,
     linfa::traits::Transformer,
     ndarray::{Array2, array, s},
 };
 
 use crate::{backends::compiled, sandbox::measurements};
 
-fn for_every_model(check: impl Fn(&dyn Fn(&Dataset) -> harmonium::Result<Model>, &Dataset, Backend)) {
-    let data = Dataset::from_reader(measurements(60, 5, ["a", "b", "c"]).as_bytes(), &ReadOptions::default()).unwrap();
-    let kinds = [(ModelKind::Rbm, vec![9]), (ModelKind::Grbm, vec![9]), (ModelKind::Grbm, vec![12, 9]), (ModelKind::Drbm, vec![9]), (ModelKind::Ssbe, vec![9])];
-    for (backend, (kind, hidden)) in compiled().flat_map(|backend| kinds.clone().map(|kind| (backend, kind))) {
+fn for_every_model(
+    check: impl Fn(&dyn Fn(&Dataset) -> harmonium::Result<Model>, &Dataset, Backend),
+) {
+    let data = Dataset::from_reader(
+        measurements(60, 5, ["a", "b", "c"]).as_bytes(),
+        &ReadOptions::default(),
+    )
+    .unwrap();
+    let kinds = [
+        (ModelKind::Rbm, vec![9]),
+        (ModelKind::Grbm, vec![9]),
+        (ModelKind::Grbm, vec![12, 9]),
+        (ModelKind::Drbm, vec![9]),
+        (ModelKind::Ssbe, vec![9]),
+    ];
+    for (backend, (kind, hidden)) in
+        compiled().flat_map(|backend| kinds.clone().map(|kind| (backend, kind)))
+    {
         println!("{kind} {hidden:?} on {backend}");
-        let settings = Settings::default().hidden(hidden).epochs(25).batch(10).rate(if kind == ModelKind::Rbm { 0.5 } else { 0.03 }).holdout(0.0);
-        check(&|data| Training::new(kind, settings.clone()).backend(backend).run(data), &data, backend);
+        let settings = Settings::default()
+            .hidden(hidden)
+            .epochs(25)
+            .batch(10)
+            .rate(if kind == ModelKind::Rbm { 0.5 } else { 0.03 })
+            .holdout(0.0);
+        check(
+            &|data| Training::new(kind, settings.clone()).backend(backend).run(data),
+            &data,
+            backend,
+        );
     }
 }
 
@@ -33,11 +56,24 @@ fn a_model_repeats_learns_and_survives_its_file() {
 
         let result = model.classify(data, None, &ClassifySettings::default()).unwrap();
         assert!(result.evaluation.accuracy > 0.8, "{}", result.evaluation);
-        assert_eq!(model.profile(data, &ProfileSettings::default().draws(20).min_gain(0.0)).unwrap().rows.len(), 9);
+        assert_eq!(
+            model
+                .profile(data, &ProfileSettings::default().draws(20).min_gain(0.0))
+                .unwrap()
+                .rows
+                .len(),
+            9
+        );
 
-        let loaded = Loader::default().backend(backend).from_bytes(&result.model.to_bytes().unwrap()).unwrap();
+        let loaded = Loader::default()
+            .backend(backend)
+            .from_bytes(&result.model.to_bytes().unwrap())
+            .unwrap();
         assert_eq!(loaded.encode(data).unwrap(), features);
-        assert_eq!(loaded.predict(data).unwrap().scores, result.model.predict(data).unwrap().scores);
+        assert_eq!(
+            loaded.predict(data).unwrap().scores,
+            result.model.predict(data).unwrap().scores
+        );
         assert_eq!(loaded.to_bytes().unwrap(), result.model.to_bytes().unwrap());
     });
 }
@@ -62,12 +98,24 @@ fn a_row_encodes_the_same_alone_in_a_batch_and_on_any_thread() {
 #[test]
 fn one_column_and_few_rows_train_and_bad_rows_are_refused() {
     for_every_model(|train, data, _| {
-        let tiny = Dataset::from_array(array![[1.0], [2.0], [7.0]].view()).unwrap().with_labels(["a", "a", "b"]).unwrap();
+        let tiny = Dataset::from_array(array![[1.0], [2.0], [7.0]].view())
+            .unwrap()
+            .with_labels(["a", "a", "b"])
+            .unwrap();
         let model = train(&tiny).unwrap();
         assert!(model.encode(&tiny).unwrap().iter().all(|p| p.is_finite()));
-        assert!(model.encode(data).unwrap_err().to_string().contains("5 values in a row, but the model takes 1"));
+        assert!(
+            model
+                .encode(data)
+                .unwrap_err()
+                .to_string()
+                .contains("5 values in a row, but the model takes 1")
+        );
 
-        let gappy = Dataset::from_array(array![[1.0], [f64::NAN]].view()).unwrap().with_labels([0, 1]).unwrap();
+        let gappy = Dataset::from_array(array![[1.0], [f64::NAN]].view())
+            .unwrap()
+            .with_labels([0, 1])
+            .unwrap();
         for error in [model.encode(&gappy).unwrap_err(), train(&gappy).unwrap_err()] {
             assert!(error.to_string().contains("row 2, column 1"), "{error}");
         }

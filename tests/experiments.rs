@@ -6,20 +6,45 @@ use crate::sandbox::Sandbox;
 fn bars(sandbox: &Sandbox) {
     std::fs::create_dir(sandbox.path("bars")).unwrap();
     for (split, rows) in [("train", 80u8), ("t10k", 20)] {
-        let noise = |cell: u32| (harmonium::models::Stream::new(rows.into()).uniform(cell) * 55.0) as u8;
-        let pixels = (0..u32::from(rows) * 64).map(|cell| noise(cell) + if [cell % 8, cell / 8 % 8][(cell / 64 % 2) as usize] / 4 == cell / 128 % 2 { 200 } else { 0 });
-        sandbox.write(&format!("bars/{split}-images-idx3-ubyte"), Vec::from_iter([0, 0, 8, 3, 0, 0, 0, rows, 0, 0, 0, 8, 0, 0, 0, 8].into_iter().chain(pixels)));
-        sandbox.write(&format!("bars/{split}-labels-idx1-ubyte"), Vec::from_iter([0, 0, 8, 1, 0, 0, 0, rows].into_iter().chain((0..rows).map(|row| row % 4))));
+        let noise =
+            |cell: u32| (harmonium::models::Stream::new(rows.into()).uniform(cell) * 55.0) as u8;
+        let pixels = (0..u32::from(rows) * 64).map(|cell| {
+            noise(cell)
+                + if [cell % 8, cell / 8 % 8][(cell / 64 % 2) as usize] / 4 == cell / 128 % 2 {
+                    200
+                } else {
+                    0
+                }
+        });
+        sandbox.write(
+            &format!("bars/{split}-images-idx3-ubyte"),
+            Vec::from_iter(
+                [0, 0, 8, 3, 0, 0, 0, rows, 0, 0, 0, 8, 0, 0, 0, 8].into_iter().chain(pixels),
+            ),
+        );
+        sandbox.write(
+            &format!("bars/{split}-labels-idx1-ubyte"),
+            Vec::from_iter(
+                [0, 0, 8, 1, 0, 0, 0, rows].into_iter().chain((0..rows).map(|row| row % 4)),
+            ),
+        );
     }
 }
 
 #[test]
 fn the_toy_model_gives_up_two_filters_without_overfitting() {
     let end = &Sandbox::new().json("reproduce toy --device flex --out out")["stages"][2];
-    let mut lengths = Vec::from_iter(end["filter_lengths"].as_array().unwrap().iter().map(|length| length.as_f64().unwrap()));
+    let mut lengths = Vec::from_iter(
+        end["filter_lengths"].as_array().unwrap().iter().map(|length| length.as_f64().unwrap()),
+    );
     lengths.sort_by(f64::total_cmp);
     assert!(lengths[1] < 0.2 && lengths[2] > 2.0, "{lengths:?}");
-    let [seen, unseen, error] = ["training_log_likelihood_nats", "held_out_log_likelihood_nats", "held_out_log_likelihood_nats_se"].map(|key| end[key].as_f64().unwrap());
+    let [seen, unseen, error] = [
+        "training_log_likelihood_nats",
+        "held_out_log_likelihood_nats",
+        "held_out_log_likelihood_nats_se",
+    ]
+    .map(|key| end[key].as_f64().unwrap());
     assert!((seen - unseen).abs() < 3.0 * error * 2f64.sqrt());
 }
 
@@ -31,7 +56,10 @@ fn the_infomax_experiment_reuses_its_parts() {
     let line = "reproduce infomax bars --quick --settings c,g --config small.toml --out out";
     let first = sandbox.json(line);
     assert_eq!(first["controls"]["omp1"][0], 1.0);
-    assert!(sandbox.text("out/report.html").contains("quoted") && sandbox.text("out/figure-5.svg").contains("θ (nats)"));
+    assert!(
+        sandbox.text("out/report.html").contains("quoted")
+            && sandbox.text("out/figure-5.svg").contains("θ (nats)")
+    );
     assert_eq!((sandbox.run(line).1, sandbox.json(line)), (String::new(), first));
     sandbox.fails("reproduce infomax bars --settings z --out out", 2, &["one of a, b"]);
 }
@@ -41,7 +69,13 @@ fn the_views_and_drbm_experiments_run() {
     let sandbox = Sandbox::new();
     bars(&sandbox);
     let views = sandbox.json("reproduce views bars --quick --device flex --out views");
-    assert!(views["representations"][0]["test"]["profile"][47]["information_bits"].as_f64().unwrap() > 0.99);
+    assert!(
+        views["representations"][0]["test"]["profile"][47]["information_bits"].as_f64().unwrap()
+            > 0.99
+    );
     assert!(sandbox.path("views/figure-2c-test.svg").exists());
-    assert!(sandbox.number("reproduce drbm bars --quick --out drbm", "models/1/runs/0/test_error") < 0.3);
+    assert!(
+        sandbox.number("reproduce drbm bars --quick --out drbm", "models/1/runs/0/test_error")
+            < 0.3
+    );
 }

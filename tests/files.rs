@@ -27,14 +27,30 @@ fn files_of_version_1_give_their_recorded_outputs() {
     let rows = Dataset::open(fixture("rows.csv"), &ReadOptions::default()).unwrap();
     for name in FIXTURES {
         let model = Model::load(fixture(&format!("{name}.safetensors"))).unwrap();
-        let recorded = |what: &str| Dataset::open(fixture(&format!("{name}-{what}.csv")), &ReadOptions::default().label_column("1").limit(4));
+        let recorded = |what: &str| {
+            Dataset::open(
+                fixture(&format!("{name}-{what}.csv")),
+                &ReadOptions::default().label_column("1").limit(4),
+            )
+        };
         let predictions = recorded("scores").unwrap();
-        let features = Dataset::open(fixture(&format!("{name}-features.csv")), &ReadOptions::default()).unwrap();
-        let (some, found) = (rows.select(&[0, 1, 2, 3]), |model: &Model, some| model.predict(some).unwrap());
+        let features =
+            Dataset::open(fixture(&format!("{name}-features.csv")), &ReadOptions::default())
+                .unwrap();
+        let (some, found) =
+            (rows.select(&[0, 1, 2, 3]), |model: &Model, some| model.predict(some).unwrap());
         assert!(found(&model, &some).names().eq(predictions.labels().unwrap().names()), "{name}");
-        for (found, recorded) in [(model.encode(&some).unwrap(), features), (found(&model, &some).scores, predictions)] {
+        for (found, recorded) in
+            [(model.encode(&some).unwrap(), features), (found(&model, &some).scores, predictions)]
+        {
             assert_eq!(found.dim(), recorded.to_array().dim());
-            assert!(found.iter().zip(recorded.to_array()).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-4), "{name}");
+            assert!(
+                found
+                    .iter()
+                    .zip(recorded.to_array())
+                    .all(|(&a, b)| (f64::from(a) - b).abs() < 1e-4),
+                "{name}"
+            );
         }
     }
 }
@@ -42,9 +58,16 @@ fn files_of_version_1_give_their_recorded_outputs() {
 #[test]
 fn three_plain_tensors_are_an_rbm_and_ours_go_by_the_same_names() {
     let sandbox = Sandbox::new();
-    let bytes = |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
-    let tensors = [("weight", vec![2, 1], bytes(&[1.0, -2.0])), ("visible_bias", vec![2], bytes(&[0.0, 0.0])), ("hidden_bias", vec![1], bytes(&[0.5]))];
-    let views = tensors.iter().map(|(name, shape, data)| (*name, TensorView::new(Dtype::F64, shape.clone(), data).unwrap()));
+    let bytes =
+        |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
+    let tensors = [
+        ("weight", vec![2, 1], bytes(&[1.0, -2.0])),
+        ("visible_bias", vec![2], bytes(&[0.0, 0.0])),
+        ("hidden_bias", vec![1], bytes(&[0.5])),
+    ];
+    let views = tensors.iter().map(|(name, shape, data)| {
+        (*name, TensorView::new(Dtype::F64, shape.clone(), data).unwrap())
+    });
     sandbox.write("plain", safetensors::serialize(views, None).unwrap());
     sandbox.write("x.csv", "1,1\n");
     sandbox.run("encode plain x.csv --out f.npy");
@@ -55,7 +78,14 @@ fn three_plain_tensors_are_an_rbm_and_ours_go_by_the_same_names() {
     sandbox.run("train rbm t.csv --hidden 3 --epochs 1 --out ours");
     let ours = std::fs::read(sandbox.path("ours")).unwrap();
     let ours = SafeTensors::deserialize(&ours).unwrap();
-    assert_eq!(["weight", "visible_bias", "hidden_bias"].map(|name| ours.tensor(name).unwrap().shape().to_vec()), [vec![4, 3], vec![4], vec![3]]);
+    assert_eq!(
+        ["weight", "visible_bias", "hidden_bias"].map(|name| ours
+            .tensor(name)
+            .unwrap()
+            .shape()
+            .to_vec()),
+        [vec![4, 3], vec![4], vec![3]]
+    );
 }
 
 #[test]
@@ -105,7 +135,10 @@ fn data_files() -> [(&'static str, Vec<u8>); 3] {
     let header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (1000, 1), }\n";
     [
         ("x.idx", [&[0, 0, 8, 2, 0, 0, 0, 4, 0, 0, 0, 2][..], &[7; 8]].concat()),
-        ("x.npy", [&b"\x93NUMPY\x01\x00"[..], &[header.len() as u8, 0], header, &[1; 4000]].concat()),
+        (
+            "x.npy",
+            [&b"\x93NUMPY\x01\x00"[..], &[header.len() as u8, 0], header, &[1; 4000]].concat(),
+        ),
         ("data_batch_1.bin", vec![3; 2 * 3073]),
     ]
 }

@@ -2,7 +2,9 @@
 
 use std::{ops::ControlFlow, process::Stdio, thread::sleep, time::Duration};
 
-use harmonium::{Backend, Dataset, Event, Loader, Model, ReadOptions, Settings, Training, models::Stream};
+use harmonium::{
+    Backend, Dataset, Event, Loader, Model, ReadOptions, Settings, Training, models::Stream,
+};
 
 use crate::sandbox::{KINDS, Sandbox, measurements};
 
@@ -26,14 +28,19 @@ fn a_run_stopped_half_way_and_resumed_equals_one_left_alone() {
         };
         for stop in (0..whole.layers.len()).map(|layer| 10 * layer + 5) {
             let mut epochs = 0;
-            let training = Training::new(kind.split(' ').next().unwrap().parse().unwrap(), settings.clone()).backend(Backend::Flex);
+            let training =
+                Training::new(kind.split(' ').next().unwrap().parse().unwrap(), settings.clone())
+                    .backend(Backend::Flex);
             let training = training.checkpoint(sandbox.path("half")).observe(|event| {
                 epochs += usize::from(matches!(event, Event::Epoch { .. }));
                 if epochs == stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             });
             assert!(!training.run(data.as_ref().unwrap()).unwrap().is_finished());
             sandbox.run(&format!("{line} --out half --resume"));
-            assert!(tensors(&sandbox, "half") == tensors(&sandbox, "whole"), "{kind}, stopped at {stop}");
+            assert!(
+                tensors(&sandbox, "half") == tensors(&sandbox, "whole"),
+                "{kind}, stopped at {stop}"
+            );
         }
     }
 }
@@ -46,7 +53,12 @@ fn more_epochs_extend_the_bottom_layer_and_redo_what_was_on_top() {
     sandbox.run("classify half t.csv --out half");
     sandbox.run("train rbm t.csv --resume --out half");
     sandbox.run("predict half t.csv");
-    assert!(sandbox.run("train rbm t.csv --epochs 8 --resume --out half").1.contains("on top of layer 1"));
+    assert!(
+        sandbox
+            .run("train rbm t.csv --epochs 8 --resume --out half")
+            .1
+            .contains("on top of layer 1")
+    );
     assert!(tensors(&sandbox, "half") == tensors(&sandbox, "whole"));
 }
 
@@ -68,10 +80,14 @@ fn other_data_or_settings_are_refused_by_name() {
     assert!(tensors(&sandbox, "m") == before);
 }
 
-const LONG_RUN: &str = "train rbm t.csv --hidden 3000 --sampler pcd --momentum 0.5 --device flex --quiet --resume";
+const LONG_RUN: &str =
+    "train rbm t.csv --hidden 3000 --sampler pcd --momentum 0.5 --device flex --quiet --resume";
 
 fn epochs_saved(sandbox: &Sandbox) -> usize {
-    Loader::default().backend(Backend::Flex).load(sandbox.path("m")).unwrap().describe().layers[0].history.epochs.len()
+    Loader::default().backend(Backend::Flex).load(sandbox.path("m")).unwrap().describe().layers[0]
+        .history
+        .epochs
+        .len()
 }
 
 #[test]
@@ -80,7 +96,8 @@ fn after_fifty_kills_the_run_ends_as_an_unbroken_one() {
     sandbox.run(&format!("{LONG_RUN} --epochs 1 --out m"));
     let mut saved = 1;
     for kill in 0..50 {
-        let mut child = sandbox.command(&format!("{LONG_RUN} --epochs 100000 --out m")).spawn().unwrap();
+        let mut child =
+            sandbox.command(&format!("{LONG_RUN} --epochs 100000 --out m")).spawn().unwrap();
         sleep(Duration::from_micros(Stream::new(0).below(kill, 80_000) as u64));
         child.kill().unwrap();
         assert_ne!(child.wait().unwrap().code(), Some(2));
@@ -97,11 +114,18 @@ fn after_fifty_kills_the_run_ends_as_an_unbroken_one() {
 fn a_signal_saves_and_exits() {
     for signal in ["INT", "TERM"] {
         let sandbox = Sandbox::new();
-        let mut child = sandbox.command(&format!("{LONG_RUN} --epochs 100000 --out m")).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = sandbox
+            .command(&format!("{LONG_RUN} --epochs 100000 --out m"))
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         while !sandbox.path("m").exists() && child.try_wait().unwrap().is_none() {
             sleep(Duration::from_millis(5));
         }
-        std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", child.id())])
+            .status()
+            .unwrap();
         let (status, _, error) = crate::sandbox::parts(child.wait_with_output().unwrap());
         assert!(status == Some(1) && error.contains("--resume goes on"), "{error}");
         sandbox.run(&format!("{LONG_RUN} --epochs {} --out m", epochs_saved(&sandbox) + 1));

@@ -39,7 +39,10 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_harmonium"));
         command.args(line.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
         // Tests run side by side, and no test may reach for the network or the user's cache.
-        command.env("RAYON_NUM_THREADS", "1").env("HARMONIUM_CACHE", self.path("cache")).env("HARMONIUM_MIRROR", "no-mirror");
+        command
+            .env("RAYON_NUM_THREADS", "1")
+            .env("HARMONIUM_CACHE", self.path("cache"))
+            .env("HARMONIUM_MIRROR", "no-mirror");
         command
     }
 
@@ -71,17 +74,26 @@ impl Sandbox {
 }
 
 pub fn parts(output: Output) -> (Option<i32>, String, String) {
-    (output.status.code(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    (
+        output.status.code(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 /// A table of measurements on very different scales, sorted by a `label` that they reveal.
 pub fn measurements(rows: usize, columns: usize, classes: [&str; 3]) -> String {
-    let mut text: String = (0..columns).map(|column| format!("x{column},")).chain(["label\n".into()]).collect();
+    let mut text: String =
+        (0..columns).map(|column| format!("x{column},")).chain(["label\n".into()]).collect();
     for row in 0..rows {
         let class = 3 * row / rows;
         for column in 0..columns {
-            let value = 4.0 * f32::from(column % 3 == class) + Stream::new(0).at(row).normal(column as u32);
-            text += &format!("{},", f64::from(value) * 10f64.powi(column as i32 % 5 - 2) + column as f64);
+            let value =
+                4.0 * f32::from(column % 3 == class) + Stream::new(0).at(row).normal(column as u32);
+            text += &format!(
+                "{},",
+                f64::from(value) * 10f64.powi(column as i32 % 5 - 2) + column as f64
+            );
         }
         text += &format!("{}\n", classes[class]);
     }
@@ -90,7 +102,12 @@ pub fn measurements(rows: usize, columns: usize, classes: [&str; 3]) -> String {
 
 /// A table without a header.
 pub fn table(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f32) -> String {
-    (0..rows).map(|row| Vec::from_iter((0..columns).map(|column| value(row, column).to_string())).join(",") + "\n").collect()
+    (0..rows)
+        .map(|row| {
+            Vec::from_iter((0..columns).map(|column| value(row, column).to_string())).join(",")
+                + "\n"
+        })
+        .collect()
 }
 
 /// The arguments that train a small model of each kind on `t.csv`.

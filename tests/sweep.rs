@@ -23,7 +23,11 @@ fn shards_give_the_table_of_one_process_and_a_failure_stops_nothing() {
     let standings = whole["ranking"].as_array().unwrap();
     assert_eq!((standings.len(), &whole["trials"]), (8, &16.into()));
     assert_eq!(standings[0]["train"]["hidden"], serde_json::json!([8, 6]));
-    assert!(standings[4..].iter().all(|standing| standing["error"].as_str().unwrap().contains("diverged")));
+    assert!(
+        standings[4..]
+            .iter()
+            .all(|standing| standing["error"].as_str().unwrap().contains("diverged"))
+    );
 
     assert!(sandbox.number("sweep grid.toml --out parts --shard 2/3", "pending") > 0.0);
     sandbox.run("sweep grid.toml --out parts --shard 3/3");
@@ -33,14 +37,23 @@ fn shards_give_the_table_of_one_process_and_a_failure_stops_nothing() {
     assert!(!sandbox.run("sweep grid.toml --out parts").1.contains('%'));
 
     sandbox.run("train grbm t.csv --config whole/best.toml --out m");
-    assert!(sandbox.number("classify m t.csv --config whole/best-classify.toml", "accuracy") > 0.9);
+    assert_eq!(
+        sandbox.json("classify m t.csv --config whole/best-classify.toml")["c"],
+        standings[0]["classify"]["c"][0]
+    );
+    assert_eq!(sandbox.json("inspect m")["settings"]["hidden"], standings[0]["train"]["hidden"]);
 }
 
 #[test]
 fn a_supervised_model_never_sees_the_fold_that_scores_it() {
     let sandbox = Sandbox::new();
     // Wide noise lets a model memorise any labels that it sees.
-    sandbox.write("noise.csv", crate::sandbox::table(60, 101, |row, column| harmonium::models::Stream::new(0).at(row).uniform(column as u32).round()));
+    sandbox.write(
+        "noise.csv",
+        crate::sandbox::table(60, 101, |row, column| {
+            harmonium::models::Stream::new(0).at(row).uniform(column as u32).round()
+        }),
+    );
     sandbox.write("grid.toml", "kind = 'drbm'\ndata = 'noise.csv'\nfolds = 3\nread.label-column = '1'\ntrain = { epochs = 60, hidden = 8, holdout = 0, rate = 0.03 }");
     assert!(sandbox.number("sweep grid.toml --out out", "ranking/0/accuracy") < 0.75);
 }

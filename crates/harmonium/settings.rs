@@ -78,6 +78,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub batch: Option<usize>,
     /// The learning rate. Lower it if training diverges; raise it if no unit comes alive.
+    /// Default: 0.1 for an RBM under cd, else 0.05; at most 0.01 for a GRBM; 0.003 on patches and
+    /// under Adam.
     #[cfg_attr(feature = "cli", arg(long, value_name = "R"))]
     pub rate: Option<f64>,
     /// How the rate changes. A falling one gives a better likelihood. Default: constant.
@@ -94,7 +96,7 @@ pub struct Settings {
     pub weight_scale: Option<f64>,
 
     /// How the model's half of the gradient is found. cd gives good features; pcd and pt give a
-    /// good distribution.
+    /// good distribution. Default: cd, or pcd on patches.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Sampler>()))]
     pub sampler: Option<Sampler>,
     /// Gibbs steps for each update. Default: 1.
@@ -106,9 +108,17 @@ pub struct Settings {
     /// Temperatures of the pt sampler. Add more if a swap rate is under 10%. Default: 10.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
-    /// Whether to subtract each unit's mean in the gradient. Default: true, except on patches.
+    /// Whether to subtract each unit's mean in the gradient. Default: false.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
     pub centred: Option<bool>,
+    /// Whether CD reconstructs an RBM's input as means, and not as bits. Default: true if the data
+    /// varies much less than bits would, as measurements do.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    pub mean_field: Option<bool>,
+    /// Whether an RBM's grey values are sampled to bits in each batch, which gives a better
+    /// likelihood. Default: false.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    pub sample_inputs: Option<bool>,
     /// The share of rows in which each unit should be on. Default: no target, or 0.02 on patches.
     #[cfg_attr(feature = "cli", arg(long, value_name = "RHO"))]
     pub sparsity: Option<f64>,

@@ -109,7 +109,8 @@ impl Contents {
             },
             None => None,
         };
-        let square = || ImageShape::square(self.width).filter(|_| self.values.spans_a_byte());
+        let square =
+            || ImageShape::square(self.width).filter(|_| self.values.are_bytes_reaching(255));
         Ok(Dataset {
             name: name.to_owned(),
             image: self.image.or_else(square),

@@ -138,9 +138,12 @@ impl fmt::Display for Scaling {
 }
 
 impl Dataset {
-    /// Whether the rows look like 8-bit images: wide, and of whole numbers that reach 255.
+    /// Whether the rows look like 8-bit images: whole numbers that use the range up to 255.
     pub fn is_8_bit(&self) -> bool {
-        (self.image.is_some() || self.width >= 64) && self.values.spans_a_byte()
+        match self.image {
+            Some(_) => self.values.are_bytes_reaching(128),
+            None => self.width >= 64 && self.values.are_bytes_reaching(255),
+        }
     }
 
     /// The least and the greatest value of each column.

@@ -73,13 +73,14 @@ impl Values {
         }
     }
 
-    /// Whether these look like 8-bit pixels: whole numbers that reach 255 and stay within it.
-    pub fn spans_a_byte(&self) -> bool {
+    /// Whether all are whole numbers from 0 to 255, and some are at least `top`.
+    pub fn are_bytes_reaching(&self, top: u8) -> bool {
         if let Self::Bytes(values) = self {
-            return values.contains(&255);
+            return values.iter().any(|&value| value >= top);
         }
         let values = || (0..self.len()).map(|index| self.get(index));
-        values().all(|x| f64::from(x as u8) == x || x.is_nan()) && values().any(|x| x == 255.0)
+        values().all(|x| f64::from(x as u8) == x || x.is_nan())
+            && values().any(|x| x >= f64::from(top))
     }
 }
 

@@ -31,8 +31,10 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn npy(dtype: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': '{dtype}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    let header =
+        format!("{{'descr': '{dtype}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]
+        .concat()
 }
 
 fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
@@ -45,7 +47,11 @@ fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
 }
 
 fn idx(shape: &[u32], data: &[u8]) -> Vec<u8> {
-    [0, 0, 8, shape.len() as u8].into_iter().chain(shape.iter().flat_map(|length| length.to_be_bytes())).chain(data.iter().copied()).collect()
+    [0, 0, 8, shape.len() as u8]
+        .into_iter()
+        .chain(shape.iter().flat_map(|length| length.to_be_bytes()))
+        .chain(data.iter().copied())
+        .collect()
 }
 
 /// One CIFAR-10 record, whose red, green and blue planes hold 10, 20 and 30.
@@ -58,7 +64,13 @@ fn cifar_archive() -> Vec<u8> {
     for (name, label) in [("data_batch_2", 9), ("test_batch", 3), ("data_batch_1", 0)] {
         let mut header = tar::Header::new_ustar();
         header.set_size(3073);
-        archive.append_data(&mut header, format!("cifar-10-batches-bin/{name}.bin"), &record(label)[..]).unwrap();
+        archive
+            .append_data(
+                &mut header,
+                format!("cifar-10-batches-bin/{name}.bin"),
+                &record(label)[..],
+            )
+            .unwrap();
     }
     archive.into_inner().unwrap()
 }
@@ -86,9 +98,14 @@ fn a_table_reads_the_same_however_it_was_saved() {
     ];
     for (how, text) in twins {
         for bytes in [text.as_bytes().to_vec(), gzip(text.as_bytes())] {
-            let data = read(bytes, plain().label_column("LABEL")).unwrap_or_else(|error| panic!("{how}: {error}"));
+            let data = read(bytes, plain().label_column("LABEL"))
+                .unwrap_or_else(|error| panic!("{how}: {error}"));
             assert_eq!(data.to_array(), array![[1.5, -2.0], [3.0, 0.25], [5.0, 6.0]], "{how}");
-            assert_eq!((data.columns().unwrap().join(" "), names(&data)), ("a b".into(), vec!["ねこ", "big dog", "ねこ"]), "{how}");
+            assert_eq!(
+                (data.columns().unwrap().join(" "), names(&data)),
+                ("a b".into(), vec!["ねこ", "big dog", "ねこ"]),
+                "{how}"
+            );
         }
     }
 }
@@ -97,7 +114,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
 fn a_header_is_told_from_data() {
     for position in ["3", "-1"] {
         let data = read("1,2,cat\n3,4,dog\n", plain().label_column(position)).unwrap();
-        assert_eq!((data.to_array(), data.columns(), names(&data)), (array![[1.0, 2.0], [3.0, 4.0]], None, vec!["cat", "dog"]));
+        assert_eq!(
+            (data.to_array(), data.columns(), names(&data)),
+            (array![[1.0, 2.0], [3.0, 4.0]], None, vec!["cat", "dog"])
+        );
     }
     let numbered = read("0,1,2\n0.5,7,8\n", plain()).unwrap();
     assert!(numbered.rows() == 1 && numbered.notices()[0].contains("--header false"));
@@ -109,7 +129,10 @@ fn a_header_is_told_from_data() {
 fn a_column_called_label_is_never_a_feature_and_an_id_is_noticed() {
     let data = read("Id,x,Target\n7,0.5,1.0\n9,0.1,10\n8,0.2,2\n", plain()).unwrap();
     assert_eq!((data.width(), data.labels().unwrap().classes().join(" ")), (2, "1 2 10".into()));
-    assert!(data.notices()[0].contains("\"Target\" as the label") && data.notices()[1].contains("looks like an id"));
+    assert!(
+        data.notices()[0].contains("\"Target\" as the label")
+            && data.notices()[1].contains("looks like an id")
+    );
 
     let table = "name,note,x\nann,tall,1\nbob,short,2\n";
     refused(read(table, plain().id("name")), &["line 2, column \"note\"", "\"tall\"", "--ignore"]);
@@ -131,11 +154,20 @@ fn a_missing_cell_is_named_dropped_filled_or_kept() {
     for cell in ["", "NA", "NaN", "inf", "#N/A"] {
         let table = format!("a,b\r\n1,2\r\n\r\n3,{cell}\r\n5,6\r\n");
         refused(read(&table, plain()), &["line 4, column \"b\"", "--missing"]);
-        assert_eq!(read(&table, plain().missing(Missing::Drop)).unwrap().to_array(), array![[1.0, 2.0], [5.0, 6.0]]);
+        assert_eq!(
+            read(&table, plain().missing(Missing::Drop)).unwrap().to_array(),
+            array![[1.0, 2.0], [5.0, 6.0]]
+        );
         assert_eq!(read(&table, plain().missing(Missing::Mean)).unwrap().to_array()[[1, 1]], 4.0);
         assert!(read(&table, plain().missing(Missing::Keep)).unwrap().to_array()[[1, 1]].is_nan());
     }
-    refused(read(npy("<f4", "False", "(1, 2)", &[1f32, f32::NAN].map(f32::to_le_bytes).concat()), plain()), &["row 1, column 2"]);
+    refused(
+        read(
+            npy("<f4", "False", "(1, 2)", &[1f32, f32::NAN].map(f32::to_le_bytes).concat()),
+            plain(),
+        ),
+        &["row 1, column 2"],
+    );
     refused(read("a,label\n1,x\n2,\n", plain()), &["row 2 has no label"]);
 }
 
@@ -146,7 +178,10 @@ fn an_ambiguous_comma_needs_a_decision() {
     assert_eq!(read(table, plain().decimal(Decimal::Point)).unwrap().to_array()[[0, 0]], 1234.0);
     assert_eq!(read(table, plain().decimal(Decimal::Comma)).unwrap().to_array()[[0, 0]], 1.234);
     refused(read("a;b\n1.234,5;2\n", plain()), &["--decimal"]);
-    assert_eq!(read("a;b\n1.234,5;2\n", plain().decimal(Decimal::Comma)).unwrap().to_array()[[0, 0]], 1234.5);
+    assert_eq!(
+        read("a;b\n1.234,5;2\n", plain().decimal(Decimal::Comma)).unwrap().to_array()[[0, 0]],
+        1234.5
+    );
 }
 
 #[test]
@@ -178,19 +213,37 @@ fn every_numpy_type_and_order_gives_the_same_numbers() {
     ];
     for (dtype, numbers) in little {
         let big: Vec<u8> = numbers.iter().flat_map(|bytes| bytes.iter().rev().copied()).collect();
-        assert_eq!(read(npy(&format!("<{dtype}"), "False", "(2, 2)", &numbers.concat()), plain()).unwrap().to_array(), array![[1.0, -2.0], [3.0, 4.0]]);
-        assert_eq!(read(npy(&format!(">{dtype}"), "True", "(2, 2)", &big), plain()).unwrap().to_array(), array![[1.0, 3.0], [-2.0, 4.0]]);
+        assert_eq!(
+            read(npy(&format!("<{dtype}"), "False", "(2, 2)", &numbers.concat()), plain())
+                .unwrap()
+                .to_array(),
+            array![[1.0, -2.0], [3.0, 4.0]]
+        );
+        assert_eq!(
+            read(npy(&format!(">{dtype}"), "True", "(2, 2)", &big), plain()).unwrap().to_array(),
+            array![[1.0, 3.0], [-2.0, 4.0]]
+        );
     }
-    assert_eq!(read(npy("<u4", "False", "(1,)", &[255; 4]), plain()).unwrap().to_array()[[0, 0]], 4_294_967_295.0);
-    assert_eq!(read(npy("|b1", "False", "(2,)", &[1, 0]), plain()).unwrap().to_array(), array![[1.0], [0.0]]);
+    assert_eq!(
+        read(npy("<u4", "False", "(1,)", &[255; 4]), plain()).unwrap().to_array()[[0, 0]],
+        4_294_967_295.0
+    );
+    assert_eq!(
+        read(npy("|b1", "False", "(2,)", &[1, 0]), plain()).unwrap().to_array(),
+        array![[1.0], [0.0]]
+    );
 
     let images = read(npy("|u1", "True", "(1, 2, 1, 3)", &[0, 1, 2, 3, 4, 5]), plain()).unwrap();
-    assert_eq!((images.image_shape(), images.to_array()), ("2x1x3".parse().ok(), array![[0.0, 2.0, 4.0, 1.0, 3.0, 5.0]]));
+    assert_eq!(
+        (images.image_shape(), images.to_array()),
+        ("2x1x3".parse().ok(), array![[0.0, 2.0, 4.0, 1.0, 3.0, 5.0]])
+    );
 }
 
 #[test]
 fn an_archive_of_several_arrays_needs_a_choice() {
-    let (x, y) = (npy("|u1", "False", "(2, 1)", &[7, 8]), npy("<U1", "False", "(2,)", b"b\0\0\0a\0\0\0"));
+    let (x, y) =
+        (npy("|u1", "False", "(2, 1)", &[7, 8]), npy("<U1", "False", "(2,)", b"b\0\0\0a\0\0\0"));
     assert_eq!(read(npz(&[("x.npy", x.clone())]), plain()).unwrap().rows(), 2);
     let both = npz(&[("x.npy", x), ("y.npy", y)]);
     refused(read(&both, plain()), &["\"x\", \"y\"", "--array"]);
@@ -228,12 +281,33 @@ fn a_folder_of_idx_files_carries_labels_and_splits() {
 
     assert_eq!(names(&Dataset::open(&folder, &plain()).unwrap()), ["7", "3"]);
     refused(Dataset::open(&folder, &plain().split(Split::Test)), &["1 rows", "2 labels"]);
-    refused(Dataset::open(path("train-images.idx3-ubyte"), &plain().split(Split::Test)), &["no test split"]);
+    refused(
+        Dataset::open(path("train-images.idx3-ubyte"), &plain().split(Split::Test)),
+        &["no test split"],
+    );
     for labels in ["odd\neven\n", "kind\r\nodd\r\neven", ",0\n0,odd\n1,even\n"] {
         fs::write(path("labels.txt"), labels).unwrap();
-        assert_eq!(names(&Dataset::open(path("train-images.idx3-ubyte"), &plain().label_file(path("labels.txt"))).unwrap()), ["odd", "even"]);
+        assert_eq!(
+            names(
+                &Dataset::open(
+                    path("train-images.idx3-ubyte"),
+                    &plain().label_file(path("labels.txt"))
+                )
+                .unwrap()
+            ),
+            ["odd", "even"]
+        );
     }
-    assert_eq!(names(&Dataset::open(&folder, &plain().group_labels("a=3/b=7,8".parse::<Grouping>().unwrap())).unwrap()), ["b", "a"]);
+    assert_eq!(
+        names(
+            &Dataset::open(
+                &folder,
+                &plain().group_labels("a=3/b=7,8".parse::<Grouping>().unwrap())
+            )
+            .unwrap()
+        ),
+        ["b", "a"]
+    );
 }
 
 #[test]
@@ -245,7 +319,10 @@ fn cifar_reads_the_same_packed_or_not() {
     for source in [&archive, folder.path(), &folder.path().join("cifar-10-batches-bin")] {
         assert!(Dataset::has_test_split(source));
         let train = Dataset::open(source, &plain()).unwrap();
-        assert_eq!((names(&train), train.image_shape()), (vec!["airplane", "truck"], "32x32x3".parse().ok()));
+        assert_eq!(
+            (names(&train), train.image_shape()),
+            (vec!["airplane", "truck"], "32x32x3".parse().ok())
+        );
         assert_eq!(train.to_array().row(1).to_vec()[..4], [10.0, 20.0, 30.0, 10.0]);
         assert_eq!(names(&Dataset::open(source, &plain().split(Split::Test)).unwrap()), ["cat"]);
     }
@@ -268,8 +345,14 @@ fn an_image_folder_may_mix_colours_and_hold_strays() {
         fs::write(folder.path().join(stray), "x").unwrap();
     }
     let train = Dataset::open(&folder, &plain()).unwrap();
-    assert_eq!((names(&train), train.image_shape()), (vec!["cat", "cat", "dog"], "2x3x3".parse().ok()));
-    assert_eq!(train.to_array().slice(ndarray::s![.., ..3]), array![[100.0; 3], [1.0, 2.0, 3.0], [255.0; 3]]);
+    assert_eq!(
+        (names(&train), train.image_shape()),
+        (vec!["cat", "cat", "dog"], "2x3x3".parse().ok())
+    );
+    assert_eq!(
+        train.to_array().slice(ndarray::s![.., ..3]),
+        array![[100.0; 3], [1.0, 2.0, 3.0], [255.0; 3]]
+    );
     assert_eq!(Dataset::open(&folder, &plain().split(Split::Test)).unwrap().rows(), 1);
 
     save("train/dog/e.png", RgbImage::new(5, 5).into());
@@ -278,14 +361,25 @@ fn an_image_folder_may_mix_colours_and_hold_strays() {
 
 #[test]
 fn scaling_keeps_the_digits_of_timestamps_and_treats_pixels_alike() {
-    let table = Dataset::from_array(array![[1.7e12, 5.0, 0.001], [1.7e12 + 2.0, 5.0, 0.003]].view()).unwrap();
+    let table =
+        Dataset::from_array(array![[1.7e12, 5.0, 0.001], [1.7e12 + 2.0, 5.0, 0.003]].view())
+            .unwrap();
     let scaled = |data: &Dataset, rule| Scaling::fit(data, rule).unwrap().apply(data, &[0, 1]);
     assert_eq!(scaled(&table, Scale::Auto), [0.0, 0.0, 0.0, 1.0, 0.0, 1.0]);
     assert_eq!(scaled(&table, Scale::Standard), [-1.0, 0.0, -1.0, 1.0, 0.0, 1.0]);
-    assert_eq!(scaled(&Dataset::from_array(array![[0.25], [0.5]].view()).unwrap(), Scale::Auto), [0.25, 0.5]);
+    assert_eq!(
+        scaled(&Dataset::from_array(array![[0.25], [0.5]].view()).unwrap(), Scale::Auto),
+        [0.25, 0.5]
+    );
 
-    let pixels = Array2::from_shape_fn([2, 64], |(row, column)| if column == 0 { 255 } else { 51 * row as u8 });
-    assert_eq!(scaled(&Dataset::from_array(pixels.view()).unwrap(), Scale::Auto)[63..66], [0.0, 1.0, 0.2]);
+    let pixels = Array2::from_shape_fn(
+        [2, 64],
+        |(row, column)| if column == 0 { 255 } else { 51 * row as u8 },
+    );
+    assert_eq!(
+        scaled(&Dataset::from_array(pixels.view()).unwrap(), Scale::Auto)[63..66],
+        [0.0, 1.0, 0.2]
+    );
 }
 
 #[test]
@@ -293,10 +387,20 @@ fn a_failed_write_leaves_the_previous_file_whole() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model");
     fs::write(&path, "old").unwrap();
-    let full_disk = |file: &mut dyn Write| file.write_all(&[0; 100_000]).and(Err(std::io::ErrorKind::StorageFull.into()));
-    assert!(write_atomically(&path, full_disk).unwrap_err().to_string().contains("cannot be written"));
-    assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"old".into(), 1));
-    assert!(check_writable(Path::new("."), &[]).is_err() && check_writable(&path, &[&folder.path().join("./model")]).is_err());
+    let full_disk = |file: &mut dyn Write| {
+        file.write_all(&[0; 100_000]).and(Err(std::io::ErrorKind::StorageFull.into()))
+    };
+    assert!(
+        write_atomically(&path, full_disk).unwrap_err().to_string().contains("cannot be written")
+    );
+    assert_eq!(
+        (fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()),
+        (b"old".into(), 1)
+    );
+    assert!(
+        check_writable(Path::new("."), &[]).is_err()
+            && check_writable(&path, &[&folder.path().join("./model")]).is_err()
+    );
 }
 
 proptest! {

@@ -160,9 +160,7 @@ impl Study<'_> {
             let (curve, last) = (history.ami_curve(), history.epochs.len());
             let chosen =
                 THETAS.map(|theta| Infomax { theta }.choose(&curve, 1..=last).unwrap_or(last));
-            let along = [last.div_ceil(40), last.div_ceil(4), last.div_ceil(2)]
-                .into_iter()
-                .filter(|_| with_curve);
+            let along = [last.div_ceil(40), last.div_ceil(2)].into_iter().filter(|_| with_curve);
             (
                 chosen,
                 std::collections::BTreeSet::from_iter(

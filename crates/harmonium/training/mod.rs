@@ -160,7 +160,7 @@ impl<'a> Training<'a> {
                 budget.unwrap_or(if index == 0 && data.is_8_bit() { 0 } else { CACHE_BYTES });
             let examples = model.through(index, training.clone()).cached_within(budget);
             let held_out = (held_out.count() > 0).then(|| model.through(index, held_out.clone()));
-            let start = plan.start(&examples, &model.device);
+            let start = plan.start(&examples, index == 0, &model.device);
             let learner =
                 self.custom.as_ref().map_or_else(|| plan.learner(&start), |build| build(&start))?;
             let mut run = Run::new(plan, learner, &examples, held_out.as_ref());

@@ -20,6 +20,9 @@ use crate::{
 /// Unless told otherwise, training makes at least this many updates, however few the rows.
 const UPDATES: usize = 6000;
 
+/// Long enough, in updates times the rate, for the weights to have grown from their start.
+const SIGMA_WARM_UP: f32 = 50.0;
+
 /// Evaluates to a setting or its default, and records it as used.
 macro_rules! take {
     ($given:ident => $used:ident . $name:ident, $default:expr) => {
@@ -144,6 +147,10 @@ impl LayerPlan {
                 contrastive.gibbs_steps = take!(given => used.gibbs_steps, 1);
                 contrastive.chains = given.chains.map(|chains| take!(given => used.chains, chains));
             }
+            if kind == Rbm {
+                contrastive.sample_inputs = take!(given => used.sample_inputs, false);
+                used.mean_field = given.mean_field.filter(|_| contrastive.sampler == Sampler::Cd);
+            }
             if contrastive.sampler == Sampler::Pt {
                 contrastive.temperatures = take!(given => used.temperatures, 10);
             }
@@ -181,6 +188,7 @@ impl LayerPlan {
             Grbm => {
                 let sigma = take!(given => used.sigma, 0.5);
                 require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;
+                contrastive.warm_up = SIGMA_WARM_UP;
                 used.learn_sigma = given.learn_sigma.or(Some(false));
             }
             Drbm => {
@@ -231,17 +239,22 @@ impl LayerPlan {
         })
     }
 
-    pub fn start<'a>(&self, examples: &'a Examples, device: &'a Device) -> LayerStart<'a> {
-        let Self { units, pace, weight_scale, contrastive, .. } = *self;
-        LayerStart {
-            examples,
-            moments: examples.moments(),
-            units,
-            weight_scale,
-            pace,
-            contrastive,
-            device,
-        }
+    pub fn start<'a>(
+        &self,
+        examples: &'a Examples,
+        is_bottom: bool,
+        device: &'a Device,
+    ) -> LayerStart<'a> {
+        let Self { units, pace, weight_scale, mut contrastive, .. } = *self;
+        let moments = examples.moments();
+        let as_bits = moments.mean.clone() * (1f32 - moments.mean.clone());
+        let is_faint =
+            || (moments.variance.clone() - as_bits * 0.4).sum().into_scalar::<f32>() < 0.0;
+        contrastive.mean_field = self
+            .settings
+            .mean_field
+            .unwrap_or_else(|| self.kind == ModelKind::Rbm && is_bottom && is_faint());
+        LayerStart { examples, moments, units, weight_scale, pace, contrastive, device }
     }
 
     /// The trainer of a built-in kind.

@@ -57,6 +57,7 @@ pub trait Generative: Send + Sync {
     /// a coin, which is tossed.
     fn observe(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
         match self.visible_states() {
+            States::Binary { off: 0.0, on: 1.0, .. } => bernoulli(rows, stream),
             States::Binary { off, on, .. } => {
                 bernoulli((rows - off) / (on - off), stream) * (on - off) + off
             }

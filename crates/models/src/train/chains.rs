@@ -124,7 +124,15 @@ impl Chains {
     ) -> Phase {
         let steps = self.config.gibbs_steps;
         let run = |hidden: Tensor<2>| {
-            Phase::of(rbm, rbm.gibbs(rbm.sample_visible(hidden, stream), steps - 1, stream))
+            let hidden = (1..steps).map(|step| stream.at(step)).fold(hidden, |hidden, stream| {
+                rbm.sample_hidden(rbm.sample_visible(hidden, stream), stream)
+            });
+            match self.config.sampler {
+                Sampler::Cd if self.config.mean_field => {
+                    Phase::of(rbm, rbm.visible.mean(rbm.visible_input(hidden)))
+                }
+                _ => Phase::of(rbm, rbm.sample_visible(hidden, stream)),
+            }
         };
         match self.config.sampler {
             Sampler::Cd => {

@@ -12,7 +12,7 @@ use super::{
     pace::Step,
 };
 use crate::{
-    BinaryUnits, Examples, Layer, ModelError, Moments, Rbm, Tensors, Units,
+    BinaryUnits, Examples, Generative, Layer, ModelError, Moments, Rbm, Tensors, Units,
     error::{require, require_some, require_strength},
     tensors::{parameters, update_parameters},
     units::dot_rows,
@@ -61,6 +61,14 @@ pub struct ContrastiveConfig {
     pub centred: bool,
     /// After each update, adds λ(ρ − mean probability) to the hidden biases, whatever the rate.
     pub sparsity: Option<Sparsity>,
+    /// Under CD, ends each chain on the visible units' means and not on a sample. Values that vary
+    /// less than a coin does are otherwise drowned by the sampling noise.
+    pub mean_field: bool,
+    /// Samples each batch's values to states, so that the model fits the bits that are scored.
+    pub sample_inputs: bool,
+    /// A layer's parameters after its first, such as σ, reach the full rate only once the rate times
+    /// the number of updates comes to this. Learned at once, σ explains the data before any weight can.
+    pub warm_up: f32,
 }
 
 impl Default for ContrastiveConfig {
@@ -73,6 +81,9 @@ impl Default for ContrastiveConfig {
             momentum: 0.0,
             centred: false,
             sparsity: None,
+            mean_field: false,
+            sample_inputs: false,
+            warm_up: 0.0,
         }
     }
 }
@@ -137,6 +148,11 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
     }
 
     fn update(&mut self, rbm: Rbm<V, H>, batch: Tensor<2>, step: &Step) -> Rbm<V, H> {
+        let batch = if self.config.sample_inputs {
+            rbm.observe(batch, step.stream.named("inputs"))
+        } else {
+            batch
+        };
         let data = Phase::of(&rbm, batch);
         let model = self.chains.advance(&rbm, &data, &self.means, step.stream);
         let hidden_gradients = |phase: &Phase| {
@@ -179,8 +195,8 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
         }
 
         let weight = rbm.weight.map(|weight| self.update_weight(weight, terms, step.rate));
-        let mut visible = self.update_units(rbm.visible, 0, &gradients[0], step.rate);
-        let mut hidden = self.update_units(rbm.hidden, 1, &gradients[1], step.rate);
+        let mut visible = self.update_units(rbm.visible, 0, &gradients[0], step);
+        let mut hidden = self.update_units(rbm.hidden, 1, &gradients[1], step);
         if let Some(([visible_offset, hidden_offset], change)) =
             offsets.zip(self.weight_step.clone())
         {
@@ -207,10 +223,12 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
         units: U,
         side: usize,
         gradients: &[Tensor<1>],
-        rate: f32,
+        step: &Step,
     ) -> U {
+        let warmth = (step.number as f32 * self.pace.rate / self.config.warm_up).min(1.0).powi(2);
         update_parameters(units, |position, values| {
             let Some(gradient) = gradients.get(position) else { return values };
+            let rate = if position == 0 { step.rate } else { step.rate * warmth };
             let change = &mut self.unit_steps[side][position];
             *change = add_scaled(gradient.clone(), rate, change.clone(), self.config.momentum);
             values + change.clone()

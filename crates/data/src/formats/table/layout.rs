@@ -63,8 +63,9 @@ impl Layout {
             .ok_or(Problem::NoRows)?;
         let mut layout = Self { separator, width, header: None, skipped: 0, notices: Vec::new() };
 
-        while let [row, next, ..] = &sample[layout.skipped..]
-            && layout.is_title(row, next)
+        while let [row, below @ ..] = &sample[layout.skipped..]
+            && !below.is_empty()
+            && layout.is_title(row, below)
         {
             layout
                 .notices
@@ -97,13 +98,16 @@ impl Layout {
         Ok(layout)
     }
 
-    fn is_title(&self, row: &StringRecord, next: &StringRecord) -> bool {
+    fn is_title(&self, row: &StringRecord, below: &[StringRecord]) -> bool {
         let is_short = filled(row) <= (self.width / 2).max(1)
             && self.width > 1
             && row.len() + 1 != self.width.max(3);
-        let is_above_header = next.iter().any(is_text)
-            && !next.iter().any(is_number)
-            && filled(next) + 1 >= self.width;
+        let is_header = |row: &StringRecord| {
+            row.iter().filter(|cell| is_text(cell)).count()
+                >= self.width - usize::from(self.width > 2)
+        };
+        let is_above_header =
+            below.iter().take(8).any(|row| is_header(row) && !row.iter().any(is_number));
         let is_prose = self.separator == b' ' && row.len() > self.width;
         is_text(&row[0])
             && (is_short
