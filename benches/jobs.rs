@@ -118,7 +118,7 @@ impl Setup {
                     Vec::from_iter(self.digits.labels()?.indices().iter().map(|digit| digit % 2)),
                 );
                 // Enough draws that arranging the rows, which is timed too, does not dominate.
-                let config = harmonium::ProfileConfig::default().probes(0).draws(Some(1500));
+                let config = harmonium::info::ProfileConfig::default().probes(0).draws(Some(1500));
                 timed(1500 * 128, move || {
                     profile(chunks.clone(), &parity, config)
                         .map(drop)

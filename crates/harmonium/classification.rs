@@ -1,12 +1,10 @@
-//! Fitting a linear SVM on a model's features, and predicting with it.
+//! Fitting a linear SVM on a model's features, and testing it.
 
 use std::path::Path;
 
 use harmonium_classify::{Evaluation, LinearClassifier, PatchEncoding, Svm, SvmConfig, Trial};
-use harmonium_data::{Dataset, Ids, spreadsheet_text, write_atomically};
-use harmonium_kernels::{on_worker, to_array};
-use harmonium_models::Batch;
-use ndarray::{Array2, Axis};
+use harmonium_data::Dataset;
+use harmonium_kernels::on_worker;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "cli")]
@@ -113,64 +111,6 @@ pub struct Classification {
     pub notices: Vec<String>,
 }
 
-/// A class for each row.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Predictions {
-    /// The names of the classes.
-    pub classes: Vec<String>,
-    /// Shape `[rows, classes]`; the highest wins. They are votes from the hinge SVM, distances from
-    /// the squared hinge, and probabilities from a DRBM.
-    pub scores: Array2<f32>,
-    /// The names of the rows, if the data had them.
-    pub ids: Option<Ids>,
-}
-
-impl Predictions {
-    /// The name of each row's class.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.winners().map(|class| self.classes[class].as_str())
-    }
-
-    fn winners(&self) -> impl Iterator<Item = usize> {
-        self.scores.rows().into_iter().map(LinearClassifier::winner)
-    }
-
-    /// Compares the predictions with the labels of the data that they were made for.
-    pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
-        let truths = holdout::classes_among(data.labels()?, &self.classes)?;
-        Ok(Evaluation::new(&self.classes, truths.into_iter().zip(self.winners())))
-    }
-
-    /// Writes a table with any id, a column called `prediction`, and perhaps a score for each class.
-    pub fn write_csv(&self, target: impl std::io::Write, with_scores: bool) -> std::io::Result<()> {
-        let mut table = csv::Writer::from_writer(target);
-        let shown = if with_scores { self.classes.len() } else { 0 };
-        let header = self.ids.iter().map(|ids| ids.column.clone()).chain(["prediction".into()]);
-        let header =
-            header.chain(self.classes[..shown].iter().map(|class| format!("score_{class}")));
-        let rows = self.names().zip(self.scores.rows()).enumerate().map(|(row, (name, scores))| {
-            let id = self.ids.iter().map(|ids| ids.names[row].clone());
-            id.chain([name.into()]).chain(scores.iter().take(shown).map(f32::to_string)).collect()
-        });
-        for cells in std::iter::once(header.collect::<Vec<String>>()).chain(rows) {
-            table
-                .write_record(cells.iter().map(|cell| spreadsheet_text(cell).into_owned()))
-                .map_err(|error| match error.into_kind() {
-                    // Keeping the kind lets a caller tell a closed pipe from a full disk.
-                    csv::ErrorKind::Io(error) => error,
-                    other => std::io::Error::other(format!("{other:?}")),
-                })?;
-        }
-        table.flush()
-    }
-
-    /// Writes that table to a file.
-    pub fn save(&self, path: impl AsRef<Path>, with_scores: bool) -> Result<()> {
-        Ok(write_atomically(path.as_ref(), |file| self.write_csv(file, with_scores))?)
-    }
-}
-
 impl Model {
     /// Fits a linear SVM on the features of `train`, and tests it. With no `test`, rows of `train`
     /// are held out, and they are the ones that this model's training held out if it had the same data.
@@ -196,9 +136,7 @@ impl Model {
         let fitted = config.fit_chunks(chunks, labels.indices())?;
         let fit_seconds = start.elapsed().as_secs_f64();
         let (linear, classes) = (fitted.classifier, labels.classes().to_vec());
-        let evaluation = model
-            .predict_by(&test, &classes, |batch| Some(linear.scores(batch.inputs)), true)?
-            .evaluate(&test)?;
+        let evaluation = model.predict_by(&linear, &classes, &test)?.evaluate(&test)?;
         let own_accuracy =
             model.predict(&test).and_then(|own| own.evaluate(&test)).ok().map(|own| own.accuracy);
 
@@ -233,69 +171,6 @@ impl Model {
         let (model, config) = self.configured(settings)?;
         let labels = holdout::checked_labels(data, true)?;
         Ok(config.cross_validate(model.feature_chunks(data)?, labels.indices())?)
-    }
-
-    /// The classes that [`predict`](Self::predict) chooses between, if it can.
-    pub fn classes(&self) -> Option<&[String]> {
-        match &self.classifier {
-            Some(classifier) => Some(&classifier.classes),
-            None => {
-                let layer = &self.stages.last()?.layer;
-                layer.log_class_probabilities(burn::tensor::Tensor::zeros(
-                    [1, layer.inputs()],
-                    &self.device,
-                ))?;
-                self.provenance.as_ref()?.classes.as_deref()
-            }
-        }
-    }
-
-    /// Classifies each row, by the model's linear classifier or, lacking one, by its DRBM.
-    pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
-        let classes = self.classes().ok_or(NO_CLASSIFIER)?;
-        match &self.classifier {
-            Some(classifier) => self.predict_by(
-                data,
-                classes,
-                |batch| Some(classifier.linear.scores(batch.inputs)),
-                true,
-            ),
-            None => self.predict_by(
-                data,
-                classes,
-                |batch| {
-                    Some(to_array(
-                        self.stages.last()?.layer.log_class_probabilities(batch.inputs)?.exp(),
-                    ))
-                },
-                false,
-            ),
-        }
-    }
-
-    /// Scores either the features or what the top layer receives.
-    fn predict_by(
-        &self,
-        data: &Dataset,
-        classes: &[String],
-        score: impl Fn(Batch) -> Option<Array2<f32>> + Sync,
-        on_features: bool,
-    ) -> Result<Predictions> {
-        let rows = if on_features {
-            self.features(data)?
-        } else {
-            self.through(self.stages.len() - 1, self.inputs(data)?)
-        };
-        let mut scores = Array2::zeros([0, classes.len()]);
-        let mut append = |batch: Batch| scores.append(Axis(0), score(batch)?.view()).ok();
-        // A single chunk is done sooner than another thread wakes.
-        if rows.count() <= 16 {
-            rows.chunks().try_for_each(&mut append)
-        } else {
-            on_worker(|| rows.chunks().try_for_each(&mut append))
-        }
-        .ok_or(NO_CLASSIFIER)?;
-        Ok(Predictions { classes: classes.to_vec(), scores, ids: data.ids().cloned() })
     }
 
     /// The model without a classifier and with the encoding asked for, and the SVM's settings.
@@ -395,8 +270,3 @@ impl Model {
         Ok(holdout::split(train, &held_out))
     }
 }
-
-const NO_CLASSIFIER: Error = Error::Cannot {
-    task: "predict",
-    reason: "it has no classifier; fit one with `classify MODEL DATA --out FILE`",
-};

@@ -31,9 +31,12 @@ mod holdout;
 mod model;
 mod page;
 mod patches;
+mod prediction;
 mod profiling;
 mod score;
 mod settings;
+mod statistics;
+mod store;
 mod sweep;
 mod training;
 
@@ -45,7 +48,7 @@ pub use harmonium_data::{
     DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing, Problem,
     ReadOptions, Scale, Split,
 };
-pub use harmonium_info::{Profile, ProfileConfig, ProfileRow};
+pub use harmonium_info::{Profile, ProfileRow};
 pub use harmonium_kernels::{Backend, DeviceError};
 pub use harmonium_models::{Objective, Representation, Sampler, Schedule};
 pub use linfa;
@@ -55,13 +58,14 @@ pub use ndarray;
 #[doc(hidden)]
 pub use self::settings::choice;
 pub use self::{
-    classification::{Classification, ClassifySettings, Predictions},
+    classification::{Classification, ClassifySettings},
     error::{Error, Result},
     file::{FORMAT_VERSION, Loader},
     generation::{ImputeSettings, SampleSettings, Samples},
     history::{Epoch, History},
     model::{Description, LayerDescription, Model},
     page::Report,
+    prediction::Predictions,
     profiling::{Binarize, ProfileSettings, Propagation, save_profile_plots},
     score::{Estimator, Score, ScoreSettings},
     settings::{Keep, ModelKind, Patience, Settings},
@@ -85,7 +89,9 @@ pub mod models {
 
 /// Information measures of any binary representation.
 pub mod info {
-    pub use harmonium_info::{Hyperplanes, Infomax, ProfileError, UnitInformation, profile};
+    pub use harmonium_info::{
+        Hyperplanes, Infomax, ProfileConfig, ProfileError, UnitInformation, profile,
+    };
 }
 
 /// Fails now, before any work is done, if `path` cannot be written or is one of the `inputs`.

@@ -74,7 +74,7 @@ impl ProfileSettings {
         let defaults = ProfileConfig::default();
         defaults
             .max_size(self.max_size.unwrap_or(defaults.max_size))
-            .min_gain_bits(self.min_gain.unwrap_or(defaults.min_gain_bits))
+            .min_gain(self.min_gain.unwrap_or(defaults.min_gain))
             .probes(self.probes.unwrap_or(defaults.probes))
             .draws(self.draws)
             .seed(self.seed.unwrap_or(0))

@@ -13,6 +13,7 @@ use crate::choice;
 use crate::{
     Error, Model, Result,
     error::{check_matrix, require},
+    statistics::mean_and_error,
     training::{MONITORED_ROWS, sample},
 };
 
@@ -174,11 +175,11 @@ impl Model {
                 (rbm.exact_log_partition()?, 0.0)
             } else {
                 let estimate = rbm.anneal(some(), annealing, stream.named("forward"));
-                score.effective_sample_size = Some(estimate.effective_runs);
-                if estimate.effective_runs < (annealing.runs as f64 / 5.0).max(10.0) {
+                score.effective_sample_size = Some(estimate.effective_sample_size);
+                if estimate.effective_sample_size < (annealing.runs as f64 / 5.0).max(10.0) {
                     score.notices.push(format!(
                         "warning: only {:.1} of {} annealing runs count, so do not trust this estimate or its interval; raise --temperatures",
-                        estimate.effective_runs, annealing.runs
+                        estimate.effective_sample_size, annealing.runs
                     ));
                 }
                 (estimate.log_partition, estimate.standard_error)
@@ -256,16 +257,4 @@ impl Model {
         let rbm = self.stages.first().and_then(|stage| stage.layer.generative());
         rbm.ok_or(Error::Cannot { task, reason: "its bottom layer is not an RBM or a GRBM" })
     }
-}
-
-/// The mean and its standard error.
-pub(crate) fn mean_and_error(values: &[f64]) -> (f64, f64) {
-    let (mean, deviation) = mean_and_deviation(values);
-    (mean, deviation / (values.len() as f64).sqrt())
-}
-
-/// The mean and the sample standard deviation, which is 0 for one value.
-pub(crate) fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
-    let values = ndarray::ArrayView1::from(values);
-    (values.mean().unwrap_or(f64::NAN), if values.len() > 1 { values.std(1.0) } else { 0.0 })
 }

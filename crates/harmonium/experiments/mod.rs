@@ -16,15 +16,17 @@ use std::{
 };
 
 use harmonium_data::{Dataset, ReadOptions, Split, write_atomically};
-use harmonium_kernels::Backend;
+use harmonium_kernels::{Backend, Stream};
 use harmonium_report::{Block, Page};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 pub use self::demo::Demo;
 use crate::{
-    Error, Event, Loader, Model, ModelKind, Report, Result, Settings, Training, error::require,
-    training::fingerprint,
+    Error, Event, Model, ModelKind, Report, Result, Settings, Training,
+    error::require,
+    statistics::mean_and_deviation,
+    store::{self, fingerprint, read_json, write_json},
 };
 
 type Observer<'a> = dyn FnMut(Event<'_>) + 'a;
@@ -107,12 +109,8 @@ impl<'a> Study<'a> {
         let read = |split: Split, rows: usize| {
             let data = Dataset::open(source, &options.clone().split(split))?;
             data.labels()?;
-            Ok::<_, Error>(
-                data.select(
-                    &harmonium_kernels::Stream::new(0)
-                        .subset(if self.quick { rows } else { usize::MAX }, data.rows()),
-                ),
-            )
+            let count = if self.quick { rows } else { usize::MAX };
+            Ok::<_, Error>(data.select(&Stream::new(0).subset(count, data.rows())))
         };
         let splits = [read(Split::Train, quick_rows[0])?, read(Split::Test, quick_rows[1])?];
         self.context = splits[0].fingerprint() + &splits[1].fingerprint();
@@ -167,11 +165,8 @@ impl<'a> Study<'a> {
     /// A stored model, trained or resumed as far as need be.
     fn model(&mut self, kind: ModelKind, settings: &Settings, data: &Dataset) -> Result<Model> {
         let path = self.part_path(&(kind, settings), "safetensors")?;
-        match Loader::default().backend(self.backend).load(&path) {
-            Ok(model) if model.is_finished() => Ok(model),
-            Ok(model) => self.training(kind, settings).checkpoint(path).resume(model).run(data),
-            Err(_) => self.training(kind, settings).checkpoint(path).run(data),
-        }
+        let backend = self.backend;
+        store::model(&path, self.training(kind, settings), data, backend)
     }
 
     /// Writes a plot or a picture to a file of its own, and gives it back for the page.
@@ -198,18 +193,9 @@ impl<'a> Study<'a> {
     }
 }
 
-/// A file's content, unless it is absent or is not a `T`.
-pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    Ok(write_atomically(path, |file| Ok(serde_json::to_writer_pretty(file, value)?))?)
-}
-
 /// Shares as percentages: their mean and, if there are several, their standard deviation.
 fn spread(shares: &[f64]) -> String {
-    let (mean, deviation) = crate::score::mean_and_deviation(shares);
+    let (mean, deviation) = mean_and_deviation(shares);
     if shares.len() > 1 {
         format!("{:.2} ± {:.2}", mean * 100.0, deviation * 100.0)
     } else {

@@ -1,25 +1,21 @@
 //! Pinchaud's figures 1 and 2: how many views of a digit's parity each representation keeps.
 
+mod figures;
+
 use std::path::Path;
 
 use harmonium_data::{Dataset, Grouping, ReadOptions};
 use harmonium_info::{Profile, ProfileConfig, profile};
 use harmonium_kernels::{matrix, on_worker};
-use harmonium_report::{Block, Mark, Page, Plot, Series, Table};
+use harmonium_report::{Block, Mark, Page, Plot, Series};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Outcome, Study};
 use crate::{
     Model, ModelKind, ProfileSettings, Propagation, Representation, Result, Settings,
-    page::profile::{
-        DEPENDENCE, ESTIMATE, GAIN, HELD_OUT, INFORMATION, INTERACTION, Measure, SHUFFLED, SIZE,
-        VIEWS, against, by_size,
-    },
+    page::profile::{GAIN, SIZE, by_size},
 };
-
-/// The representations are compared where they reach this much information.
-const LEVEL_BITS: f64 = 0.5;
 
 /// A representation, and the figure that shows it.
 #[derive(Clone, Serialize)]
@@ -112,7 +108,7 @@ impl Study<'_> {
                 .into_iter()
                 .flat_map(profiles)
                 .collect();
-            page.section(format!("The {split} split in numbers"), [table(&all)]);
+            page.section(format!("The {split} split in numbers"), [figures::table(&all)]);
             page.section(
                 format!("Figure 1, {split} split: models"),
                 self.plots(split, ["1b", "1c", "1d", "1e", "1"], &profiles(Group::Models))?,
@@ -204,7 +200,7 @@ impl Study<'_> {
                 &self.backend.device()?,
             );
             let config =
-                ProfileConfig::default().max_size(100).min_gain_bits(0.0).probes(1).seed(self.seed);
+                ProfileConfig::default().max_size(100).min_gain(0.0).probes(1).seed(self.seed);
             let found = profile([rows], &[0, 1], config)?;
             let exact: Vec<f64> = (1..=100)
                 .map(|n| exact_information(alpha, n + 1) - exact_information(alpha, n))
@@ -221,62 +217,6 @@ impl Study<'_> {
             Plot::new(SIZE, "gain f (bits)").with(series),
         );
         Ok((self.figure("figure-1a", block)?, results.into()))
-    }
-
-    fn plots(
-        &self,
-        split: &str,
-        figures: [&str; 5],
-        profiles: &[(&str, &Profile)],
-    ) -> Result<Vec<Block>> {
-        let sized = |label: &str, measure: Measure| {
-            Plot::new(SIZE, label).with(
-                profiles.iter().map(|(name, profile)| by_size(name, Mark::Line, profile, measure)),
-            )
-        };
-        let informed = |label: &str, measure: Measure| {
-            Plot::new(INFORMATION, label).with(
-                profiles.iter().map(|(name, profile)| against(name, profile, ESTIMATE, measure)),
-            )
-        };
-        let plots = [
-            (
-                figures[0].into(),
-                "The information profile.",
-                sized("gain f (bits)", GAIN).logarithmic(),
-            ),
-            (
-                figures[1].into(),
-                "Disjoint views of each quality.",
-                informed("views, m/n (count)", VIEWS).logarithmic(),
-            ),
-            (
-                figures[2].into(),
-                "Redundancy is below zero.",
-                informed("interaction C (bits)", INTERACTION),
-            ),
-            (
-                figures[3].into(),
-                "Dependence given the label.",
-                informed("dependence D (bits)", DEPENDENCE),
-            ),
-            (
-                format!("{}-held-out", figures[4]),
-                "A control that the paper lacks: information about new rows.",
-                sized("held-out bound (bits)", HELD_OUT),
-            ),
-            (
-                format!("{}-shuffled", figures[4]),
-                "Another: what the estimator finds in shuffled labels.",
-                sized("memorised (bits)", SHUFFLED),
-            ),
-        ];
-        plots
-            .into_iter()
-            .map(|(figure, caption, plot): (String, _, _)| {
-                self.figure(&format!("figure-{figure}-{split}"), Block::Plot(caption.into(), plot))
-            })
-            .collect()
     }
 }
 
@@ -307,50 +247,6 @@ fn exact_information(alpha: f64, n: i32) -> f64 {
         term
     };
     (0..=n).map(term).sum()
-}
-
-fn table(profiles: &[(&str, &Profile)]) -> Block {
-    let rows = profiles.iter().map(|(name, profile)| {
-        let reach = |measure: Measure| {
-            profile.rows.iter().find(|row| measure(row).is_some_and(|(bits, _)| bits >= LEVEL_BITS))
-        };
-        let show = |found: Option<(f64, f64)>, digits: usize| {
-            found
-                .map_or("-".into(), |(value, error)| format!("{value:.digits$} ± {error:.digits$}"))
-        };
-        let at = |n: usize, measure: Measure| show(profile.rows.get(n - 1).and_then(measure), 2);
-        let views =
-            |measure: Measure| reach(measure).map_or("-".into(), |row| format!("{:.1}", row.views));
-        let at_level = |measure: Measure| show(reach(ESTIMATE).and_then(measure), 3);
-        vec![
-            (*name).into(),
-            at(10, ESTIMATE),
-            at(40, ESTIMATE),
-            at(40, HELD_OUT),
-            at(40, SHUFFLED),
-            views(ESTIMATE),
-            views(HELD_OUT),
-            at_level(INTERACTION),
-            at_level(DEPENDENCE),
-        ]
-    });
-    let header = [
-        "representation",
-        "F(10)",
-        "F(40)",
-        "held-out at 40",
-        "shuffled at 40",
-        "views",
-        "held-out views",
-        "C",
-        "D",
-    ];
-    Block::Table(
-        format!(
-            "Bits, with standard errors. Views, C and D are taken where F, or the held-out bound, first reaches {LEVEL_BITS} bit."
-        ),
-        Table::new(header, rows),
-    )
 }
 
 #[cfg(test)]

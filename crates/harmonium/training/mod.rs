@@ -2,6 +2,7 @@
 
 mod monitor;
 mod plan;
+mod prepare;
 mod resume;
 mod run;
 mod stopping;
@@ -12,22 +13,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use harmonium_classify::Whitening;
-use harmonium_data::{Dataset, Scale, Scaling, check_writable};
-use harmonium_kernels::{Backend, Stream, gpu_buffer_bytes};
-use harmonium_models::{Examples, Layer, Learner, ModelError};
+use harmonium_data::{Dataset, check_writable};
+use harmonium_kernels::{Backend, gpu_buffer_bytes};
+use harmonium_models::{Layer, Learner, ModelError};
 
 pub(crate) use self::monitor::{ROWS as MONITORED_ROWS, sample};
 pub use self::plan::LayerStart;
-use self::{
-    plan::{DataPlan, LayerPlan},
-    run::Run,
-};
-use crate::{
-    Epoch, Error, History, Model, ModelKind, Result, Settings, holdout,
-    model::Provenance,
-    patches::{PatchConfig, Patches},
-};
+use self::{plan::LayerPlan, run::Run};
+use crate::{Epoch, Error, History, Model, ModelKind, Result, Settings};
 
 /// Epochs that are quicker than this share a checkpoint.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
@@ -182,133 +175,6 @@ impl<'a> Training<'a> {
         Ok(saved.map_or(model, |(_, unchanged)| unchanged))
     }
 
-    /// A model without layers, each layer's plan, and the first layer's training and held-out rows.
-    fn prepare(&mut self, data: &Dataset) -> Result<(Model, Vec<LayerPlan>, [Examples; 2])> {
-        let plan = DataPlan::new(self.kind, &self.settings, [data.rows(), data.width()])?;
-        let device = self
-            .resumed
-            .as_ref()
-            .map_or_else(|| self.backend.device(), |saved| Ok(saved.device.clone()))?;
-        data.check_complete()?;
-        let labels = self
-            .kind
-            .is_supervised()
-            .then(|| holdout::checked_labels(data, plan.holdout > 0.0))
-            .transpose()?;
-        let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
-        let parts = holdout::split(data, &held_out);
-
-        let image = || data.image_shape().ok_or_else(|| Error::NotImages(data.name().into()));
-        let patches = plan
-            .patches
-            .map(|(size, count)| image().map(|image| (PatchConfig::new(image, size), count)))
-            .transpose()?;
-        let shape = match patches {
-            Some((config, count)) => [count, config.source()?.width()],
-            None => [parts[0].rows(), data.width()],
-        };
-        let plans = plan.layers(self.kind, &self.settings, shape, &device)?;
-        let provenance = Provenance {
-            settings: self.settings.clone(),
-            data: std::path::Path::new(data.name())
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into(),
-            rows: data.rows(),
-            fingerprint: data.fingerprint(),
-            held_out,
-            classes: labels.map(|labels| labels.classes().to_vec()),
-            label_fingerprint: labels
-                .map(|labels| fingerprint(&Vec::from_iter(labels.names()).join("\n"))),
-            is_finished: false,
-        };
-        if let Some((saved, before)) =
-            self.resumed.as_ref().and_then(|saved| Some((saved, saved.provenance.as_ref()?)))
-        {
-            resume::check(saved, before, &provenance, &plans, self.custom.is_some())?;
-        }
-
-        let scaling = Scaling::fit(&parts[0], plan.scale)?;
-        self.announce(&parts, &scaling, &plans)?;
-        let mut model = Model { provenance: Some(provenance), ..Model::new(data, scaling, device) };
-        let examples = match patches {
-            Some((config, count)) => {
-                let stream = Stream::new(plan.seed).named("patches");
-                let sample = |part: usize, count: usize| {
-                    config.sample(
-                        &parts[part],
-                        &model.scaling,
-                        count,
-                        stream.at(part),
-                        &model.device,
-                    )
-                };
-                let patches = sample(0, count)?;
-                let whitening = Whitening::fit(patches.clone())?;
-                let training = Examples::new(whitening.apply(patches));
-                let held_out = match parts[1].rows() {
-                    0 => training.select(Vec::new()),
-                    _ => Examples::new(whitening.apply(sample(1, MONITORED_ROWS)?)),
-                };
-                model.patches = Some(Patches { config, whitening });
-                [training, held_out]
-            }
-            None => {
-                let examples = |part: &Dataset| match labels.map(|all| all.classes()) {
-                    Some(classes) => Ok(model.inputs(part)?.with_labels(
-                        &holdout::classes_among(part.labels()?, classes)?,
-                        classes.len(),
-                    )),
-                    None => model.inputs(part),
-                };
-                [examples(&parts[0])?, examples(&parts[1])?]
-            }
-        };
-        Ok((model, plans, examples))
-    }
-
-    /// Says what was decided about the data, and refuses values that Bernoulli units cannot model.
-    fn announce(
-        &mut self,
-        [training, held_out]: &[Dataset; 2],
-        scaling: &Scaling,
-        plans: &[LayerPlan],
-    ) -> Result<()> {
-        let is_bernoulli = plans[0].kind == ModelKind::Rbm && self.custom.is_none();
-        if is_bernoulli && matches!(self.settings.scale, Some(Scale::None | Scale::Standard)) {
-            let [least, greatest] = scaling.range(training);
-            if least < 0.0 || greatest > 1.0 {
-                return Err(Error::Range { data: training.name().into(), least, greatest });
-            }
-        }
-        self.notice(&scaling.to_string());
-        if is_bernoulli
-            && scaling.rule == Scale::Unit
-            && training.image_shape().is_none()
-            && !training.is_8_bit()
-        {
-            self.notice("these columns look like measurements, which `grbm` usually models better than `rbm`");
-        }
-        if held_out.rows() > 0 {
-            self.notice(&format!(
-                "{} of {} rows are held out",
-                held_out.rows(),
-                training.rows() + held_out.rows()
-            ));
-        }
-        for plan in plans {
-            if let Some(size) = plan
-                .settings
-                .subset_size
-                .filter(|&size| size as f64 > (plan.pace.batch as f64).log2())
-            {
-                self.notice(&format!("warning: {size} units can tell the {} rows of a batch apart by memorising them; lower --subset-size or raise --batch", plan.pace.batch));
-            }
-        }
-        Ok(())
-    }
-
     /// Runs a layer to its end, or until the observer breaks, and leaves it on top of the model.
     fn train_layer(
         &mut self,
@@ -371,12 +237,12 @@ fn warnings(history: &History, plan: &LayerPlan) -> impl Iterator<Item = String>
     let dead = is_dead.then(|| {
         format!("warning: no unit came alive, so the features say nothing about the data; {advice}")
     });
-    let stuck = least_swaps.map(|rate| format!("warning: the least swap rate is {:.1}%, so chains hardly cross between temperatures; raise --temperatures", rate * 100.0));
+    let stuck = least_swaps.map(|rate| {
+        format!(
+            "warning: the least swap rate is {:.1}%, so chains hardly cross between \
+             temperatures; raise --temperatures",
+            rate * 100.0
+        )
+    });
     dead.into_iter().chain(stuck)
-}
-
-/// A short digest of a text, for telling one thing from another and not for security.
-pub(crate) fn fingerprint(text: &str) -> String {
-    let stream = Stream::new(0).named(text);
-    (0..3).map(|part| format!("{:04x}", stream.below(part, 1 << 16))).collect()
 }

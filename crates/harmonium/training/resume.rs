@@ -5,6 +5,7 @@ use crate::{
     Error, Model, Result,
     model::{Provenance, Stage},
     settings::entries,
+    store::fingerprint,
 };
 
 /// Refuses other data or other settings, and names the first difference.
@@ -48,11 +49,16 @@ pub fn check(
             );
         }
     }
-    if before.label_fingerprint != now.label_fingerprint || before.held_out != now.held_out {
+    if before.label_fingerprint != now.label_fingerprint {
+        let digest = |data: &Provenance| data.label_fingerprint.clone().unwrap_or("unset".into());
+        return differs("the labels' fingerprint", digest(before), digest(now));
+    }
+    if before.held_out != now.held_out {
+        let digest = |data: &Provenance| fingerprint(&format!("{:?}", data.held_out));
         return differs(
-            "the labelling",
-            "one thing".into(),
-            "another, so the classes or the held-out rows differ".into(),
+            "the fingerprint of the hold-out, which follows the labels,",
+            digest(before),
+            digest(now),
         );
     }
     Ok(())

@@ -126,7 +126,7 @@ fn every_measure_matches_enumeration_with_three_classes() {
 #[test]
 fn the_controls_tell_memorising_from_knowing() {
     let labels = Vec::from_iter((0..200).map(|row| row % 2));
-    let config = ProfileConfig::default().min_gain_bits(0.0).draws(Some(300));
+    let config = ProfileConfig::default().min_gain(0.0).draws(Some(300));
     let noise: Vec<Vec<f32>> = (0..200)
         .map(|row| (0..30).map(|unit| Stream::new(row).uniform(unit).round()).collect())
         .collect();

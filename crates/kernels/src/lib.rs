@@ -25,7 +25,7 @@ pub use elementwise::{
 pub use host::{matrix, select_rows, to_array, to_vec, vector};
 pub use mixture::{Mixture, Observation, Posterior};
 pub use patches::{Activation, PatchGrid, pool_patches};
-pub use product::{Term, add_products, column_sums, product};
+pub use product::{Term, add_products, column_sums, mean_difference, product};
 pub use random::Stream;
 
 /// Returns from the calling function if the fast twin of an operation takes these tensors.

@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 
-use crate::{fast_path, fast_paths};
+use crate::{add_scaled, fast_path, fast_paths};
 
 /// `left · right`. Either may be a transposed view, and zeros in `left` save time on the CPU.
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
@@ -33,4 +33,14 @@ pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2>
 pub fn column_sums(matrix: Tensor<2>) -> Tensor<1> {
     fast_path!(matrix, column_sums(matrix));
     matrix.sum_dim(0).squeeze_dim(0)
+}
+
+/// The mean row of `first` less the mean row of `second`.
+pub fn mean_difference(first: Tensor<2>, second: Tensor<2>) -> Tensor<1> {
+    #[cfg(feature = "wgpu")]
+    if crate::gpu::takes(&first) {
+        return crate::gpu::mean_difference(first, second);
+    }
+    let shares = [&first, &second].map(|matrix| 1.0 / matrix.dims()[0] as f32);
+    add_scaled(column_sums(first), shares[0], column_sums(second), -shares[1])
 }

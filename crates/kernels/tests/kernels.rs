@@ -54,6 +54,7 @@ fn products_match_for_every_shape_layout_and_density() {
         [50, 90, 200],
         [400, 20, 3],
         [3, 2100, 70],
+        [70, 1, 70],
     ];
     for device in devices() {
         for ([rows, depth, columns], density) in
@@ -68,6 +69,20 @@ fn products_match_for_every_shape_layout_and_density() {
                 assert_close(found, left.dot(&right), 2e-4);
             }
         }
+    }
+}
+
+#[test]
+fn products_match_at_each_size_of_gpu_tile() {
+    for (device, side) in
+        devices().into_iter().flat_map(|d| [470, 930, 1850].map(|side| (d.clone(), side)))
+    {
+        let (left, right) = (random([side, 19], 1.0, 1), random([19, side + 3], 1.0, 2));
+        assert_close(
+            product(upload(&left, &device), upload(&right, &device)),
+            left.dot(&right),
+            2e-4,
+        );
     }
 }
 
@@ -123,6 +138,8 @@ fn elementwise_operations_match_their_formulas() {
             &input * 0.5 + &p * 3.0,
             1e-6,
         );
+        let means = input.mean_axis(ndarray::Axis(0)).unwrap() - bias.row(0);
+        assert_close(mean_difference(x.clone(), upload(&bias, &device)), means, 1e-4);
         let shares = p.slice(s![.., ..1]).to_owned();
         let blended =
             blend(x.clone(), upload(&shares, &device), upload(&bias, &device).squeeze_dim(0));

@@ -389,7 +389,7 @@ fn annealing_agrees_with_the_exact_sum_in_both_directions() {
             rbm.anneal_in_reverse(rows, annealing, Stream::new(0)),
         ] {
             assert!(
-                estimate.standard_error < 0.03 && estimate.effective_runs > 80.0,
+                estimate.standard_error < 0.03 && estimate.effective_sample_size > 80.0,
                 "{estimate:?}"
             );
             assert!(

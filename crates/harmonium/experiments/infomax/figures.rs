@@ -9,7 +9,7 @@ use crate::{
     Model, Result,
     experiments::spread,
     page::{training, units},
-    score::mean_and_deviation,
+    statistics::mean_and_deviation,
 };
 
 const ACCURACY: &str = "test accuracy (%)";

@@ -33,7 +33,7 @@ pub struct ProfileConfig {
     pub max_size: usize,
     /// The profile ends sooner if F has risen and the gain then stays below this: 0.001 bit by
     /// default. Zero runs to `max_size`.
-    pub min_gain_bits: f64,
+    pub min_gain: f64,
     /// The number of random subsets. The default is as many as bring F's standard error down to
     /// 0.01 bit.
     pub draws: Option<usize>,
@@ -48,7 +48,7 @@ pub struct ProfileConfig {
 
 impl Default for ProfileConfig {
     fn default() -> Self {
-        Self { max_size: 128, min_gain_bits: 0.001, draws: None, probes: 32, copies: 1, seed: 0 }
+        Self { max_size: 128, min_gain: 0.001, draws: None, probes: 32, copies: 1, seed: 0 }
     }
 }
 
@@ -139,8 +139,8 @@ pub fn profile(
     within("max-size", config.max_size, 1, 10_000)?;
     within("draws", config.draws.unwrap_or(2), 2, 1_000_000)?;
     within("copies", config.copies, 1, 1000)?;
-    if config.min_gain_bits.is_nan() || config.min_gain_bits < 0.0 {
-        return Err(ProfileError::MinGain(config.min_gain_bits));
+    if config.min_gain.is_nan() || config.min_gain < 0.0 {
+        return Err(ProfileError::MinGain(config.min_gain));
     }
 
     let stream = Stream::new(config.seed).named("profile");
@@ -163,7 +163,7 @@ pub fn profile(
             .collect();
         draws.iter().for_each(|draw| tally(&mut tallies, draw));
         if done == 0 {
-            tallies.truncate(useful_size(&tallies, population.label_bits(), config.min_gain_bits));
+            tallies.truncate(useful_size(&tallies, population.label_bits(), config.min_gain));
         }
         done += draws.len();
     }
@@ -173,12 +173,12 @@ pub fn profile(
 
 /// The size after which the gain stays small. A gain can start at zero and rise later, as for
 /// exclusive or, so the whole tail is looked at, and only once F has risen.
-fn useful_size(tallies: &[Tallies], label_bits: f64, min_gain_bits: f64) -> usize {
+fn useful_size(tallies: &[Tallies], label_bits: f64, min_gain: f64) -> usize {
     let goes_on = |size: &Tallies| {
-        size.gain.mean().is_some_and(|gain| gain >= min_gain_bits)
+        size.gain.mean().is_some_and(|gain| gain >= min_gain)
             || size.information.sum < 0.05 * label_bits * size.information.count
     };
-    if min_gain_bits == 0.0 || tallies[0].gain.count == 0.0 {
+    if min_gain == 0.0 || tallies[0].gain.count == 0.0 {
         return tallies.len();
     }
     tallies.iter().rposition(goes_on).map_or(2, |last| last + 2)

@@ -7,6 +7,7 @@ mod elementwise;
 mod mixture;
 mod patches;
 mod product;
+mod sparse;
 mod threads;
 mod tile;
 

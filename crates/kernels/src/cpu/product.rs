@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::{
     Buffer, primitive,
+    sparse::{SparseRows, density},
     threads::{pieces, written},
     tile::{self, Panel, ROWS, View},
 };
@@ -33,7 +34,7 @@ pub struct Factors<'a> {
 }
 
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
-    let (left, right) = (forwards(left), forwards(right));
+    let (left, right) = (lined_up(left), lined_up(right));
     let (left, right) = (view(&left), view(&right));
     let (depth, threads) = (right.rows(), rayon::current_num_threads());
     let part = |inner: std::ops::Range<usize>, threads: usize| {
@@ -65,7 +66,7 @@ pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2>
     let shape = target.dims();
     let operands: Vec<(f32, FlexTensor, FlexTensor)> = terms
         .into_iter()
-        .map(|term| (term.scale, forwards(term.left), forwards(term.right)))
+        .map(|term| (term.scale, lined_up(term.left), lined_up(term.right)))
         .collect();
     let terms: Vec<Factors<'_>> = operands
         .iter()
@@ -77,23 +78,19 @@ pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2>
     target.into_tensor()
 }
 
-/// The tensor with no negative stride.
-fn forwards(tensor: Tensor<2>) -> FlexTensor {
+/// The tensor with either its rows or its columns contiguous, and no negative stride.
+fn lined_up(tensor: Tensor<2>) -> FlexTensor {
     let tensor = primitive(tensor);
-    if tensor.layout().strides().iter().any(|&stride| stride < 0) {
-        tensor.to_contiguous()
-    } else {
-        tensor
+    match tensor.layout().strides()[..] {
+        [other, 1] | [1, other] if other > 0 => tensor,
+        _ => tensor.to_contiguous(),
     }
 }
 
 fn view(tensor: &FlexTensor) -> View<'_> {
     let layout = tensor.layout();
-    View::new(
-        &tensor.storage()[layout.start_offset()..],
-        layout.shape().dims(),
-        [0, 1].map(|axis| layout.strides()[axis] as usize),
-    )
+    let strides = [0, 1].map(|axis| layout.strides()[axis] as usize);
+    View::new(&tensor.storage()[layout.start_offset()..], layout.shape().dims(), strides)
 }
 
 /// `target = keep · target + Σ terms`.
@@ -172,56 +169,6 @@ fn write_shallow(
     tasks.into_par_iter().with_min_len(least).for_each(|block| arch.dispatch(block));
 }
 
-/// The share of non-zeros in a few rows of the left factors. It decides speed, never a result.
-fn density(terms: &[Factors<'_>]) -> f32 {
-    let (mut non_zero, mut seen) = (0, 1);
-    for Factors { left, .. } in terms {
-        // An odd step does not keep landing on one column of an image.
-        for row in (0..left.rows()).step_by((left.rows() / 8) | 1) {
-            non_zero += left.row(row).take(1024).filter(|&value| value != 0.0).count();
-            seen += left.columns().min(1024);
-        }
-    }
-    non_zero as f32 / seen as f32
-}
-
-/// The non-zeros of the left factors, set side by side, as (column, value) in blocks of rows.
-struct SparseRows {
-    height: usize,
-    blocks: Vec<(Vec<(u32, f32)>, Vec<usize>)>,
-}
-
-impl SparseRows {
-    fn new(terms: &[Factors<'_>], rows: usize, threads: usize) -> Self {
-        let height = rows.div_ceil(threads);
-        let compress = |first: usize| {
-            let (mut entries, mut ends) = (Vec::new(), vec![0]);
-            let mut found = [(0, 0.0); DEPTH];
-            for row in first..rows.min(first + height) {
-                let (mut count, mut column) = (0, 0);
-                for term in terms {
-                    // Writing every value and advancing past the non-zeros needs no branch.
-                    term.left.row(row).for_each(|value| {
-                        found[count % DEPTH] = (column, value);
-                        count += usize::from(value.to_bits() != 0);
-                        column += 1;
-                    });
-                }
-                entries.extend_from_slice(&found[..count]);
-                ends.push(entries.len());
-            }
-            (entries, ends)
-        };
-        Self { height, blocks: (0..rows).into_par_iter().step_by(height).map(compress).collect() }
-    }
-
-    #[inline(always)]
-    fn row(&self, row: usize) -> &[(u32, f32)] {
-        let (entries, ends) = &self.blocks[row / self.height];
-        &entries[ends[row % self.height]..ends[row % self.height + 1]]
-    }
-}
-
 struct PanelWidth;
 
 impl WithSimd for PanelWidth {
@@ -284,8 +231,8 @@ impl Block<'_, '_> {
         let panel = borrowed.unwrap_or(Panel::packed::<S, V>(&packed));
 
         if let Some(sparse) = self.sparse {
-            for row in 0..rows {
-                self.store(simd, row, tile::sparse::<S, V>(simd, sparse.row(top + row), panel));
+            for (row, entries) in (0..rows).zip(sparse.rows_from(top)) {
+                self.store(simd, row, tile::sparse::<S, V>(simd, entries, panel));
             }
             return;
         }

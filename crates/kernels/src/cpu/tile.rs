@@ -63,10 +63,15 @@ impl<'a> View<'a> {
     }
 
     #[inline(always)]
-    pub fn row(self, row: usize) -> impl Iterator<Item = f32> {
-        assert!(row < self.rows());
-        // SAFETY: the row was checked above, and the column comes from the shape.
-        (0..self.columns()).map(move |column| unsafe { self.get(row, column) })
+    pub fn at(&self, row: usize, column: usize) -> f32 {
+        self.values[row * self.strides[0] + column * self.strides[1]]
+    }
+
+    /// A row of a matrix that does not lie by columns.
+    #[inline(always)]
+    pub fn contiguous_row(self, row: usize) -> &'a [f32] {
+        assert!(self.strides[1] == 1 || self.columns() <= 1, "the row is contiguous");
+        &self.values[row * self.strides[0]..][..self.columns()]
     }
 
     /// # Safety

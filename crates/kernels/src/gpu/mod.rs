@@ -1,6 +1,7 @@
 //! The GPU twins of the operations, as CubeCL kernels. Each is one launch, and reads nothing back.
 
 mod elementwise;
+mod means;
 mod product;
 
 use burn::tensor::{DType, Device, Tensor};
@@ -11,8 +12,12 @@ use cubecl::prelude::BufferArg;
 
 pub use self::{
     elementwise::{add_scaled, bernoulli, blend, normal, sigmoid, uniform},
+    means::mean_difference,
     product::{add_products, product},
 };
+
+/// WebGPU's limit on workgroups along one axis, rounded down.
+const MOST_GROUPS: usize = 1 << 15;
 
 /// Whether a tensor is one that these kernels work on.
 pub fn takes<const D: usize>(tensor: &Tensor<D>) -> bool {

@@ -9,7 +9,7 @@ use burn::tensor::Tensor;
 use burn_cubecl::{Cube, tensor::CubeTensor};
 use cubecl::prelude::*;
 
-use super::{buffer, empty, primitive};
+use super::{MOST_GROUPS, buffer, empty, primitive};
 use crate::Term;
 
 /// A workgroup is this many threads on a side, and takes in this much depth at a time.
@@ -118,15 +118,15 @@ fn kernel(
 }
 
 fn launch(old: Option<Tensor<2>>, keep: f32, Term { scale, left, right }: Term) -> Tensor<2> {
-    /// WebGPU's limit on workgroups along one axis, rounded down.
-    const MOST_GROUPS: usize = 1 << 15;
     let ([rows, depth], [inner, columns]) = (left.dims(), right.dims());
     assert_eq!(depth, inner, "the shapes of a product agree");
     let (left, right) = (primitive(left), primitive(right.t()));
     let output = empty(&left, [rows, columns]);
     // Larger tiles reuse more of what they read, but only pay once there are enough to fill a GPU.
-    let each = [4, 2]
+    let room = output.client.properties().hardware.max_shared_memory_size;
+    let each = [8, 4, 2]
         .into_iter()
+        .filter(|each| 2 * SIDE * (SIDE * each + 1) * size_of::<f32>() <= room)
         .find(|each| rows.div_ceil(SIDE * each) * columns.div_ceil(SIDE * each) >= 200)
         .unwrap_or(1);
     let [down, across] = [rows, columns].map(|length| length.div_ceil(SIDE * each));

@@ -35,7 +35,7 @@ pub struct Estimate {
     /// Its standard error, from the spread of the runs. It cannot see modes that every run missed.
     pub standard_error: f64,
     /// (Σw)²/Σw²: the number of equally weighted runs that would be as informative.
-    pub effective_runs: f64,
+    pub effective_sample_size: f64,
 }
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
@@ -51,7 +51,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         Estimate {
             log_partition: path.base_log_partition() + log_mean,
             standard_error: mean_and_error(&weights).1,
-            effective_runs: effective_runs(&log_weights),
+            effective_sample_size: effective_sample_size(&log_weights),
         }
     }
 
@@ -74,7 +74,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         Estimate {
             log_partition: path.base_log_partition() - mean,
             standard_error,
-            effective_runs: effective_runs(&log_weights),
+            effective_sample_size: effective_sample_size(&log_weights),
         }
     }
 }
@@ -113,7 +113,7 @@ fn mean_and_error(values: &[f64]) -> (f64, f64) {
     )
 }
 
-fn effective_runs(log_weights: &[f64]) -> f64 {
+fn effective_sample_size(log_weights: &[f64]) -> f64 {
     let doubled: Vec<f64> = log_weights.iter().map(|log_weight| 2.0 * log_weight).collect();
     (2.0 * log_sum_exp(log_weights) - log_sum_exp(&doubled)).exp()
 }

@@ -3,7 +3,7 @@
 //! ∂ ln p(data)/∂W = ⟨statistic(v) hᵀ⟩ over the data − ⟨statistic(v) hᵀ⟩ over the model.
 
 use burn::{prelude::*, tensor::activation::softmax};
-use harmonium_kernels::{Stream, Term, column_sums, product, select_rows};
+use harmonium_kernels::{Stream, Term, column_sums, mean_difference, product, select_rows};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -69,6 +69,14 @@ impl Phase {
         match &self.probabilities {
             Some(probabilities) => column_sums(rows.clone() * probabilities.clone()),
             None => column_sums(rows.clone()) / rows.dims()[0] as f32,
+        }
+    }
+
+    /// The average of `rows` over this phase, less that of `others` over `other`.
+    pub fn contrast(&self, rows: &Tensor<2>, other: &Self, others: &Tensor<2>) -> Tensor<1> {
+        match self.probabilities.as_ref().or(other.probabilities.as_ref()) {
+            Some(_) => self.mean(rows) - other.mean(others),
+            None => mean_difference(rows.clone(), others.clone()),
         }
     }
 

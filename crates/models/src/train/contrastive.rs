@@ -161,20 +161,17 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
             })
         };
         let contrast = |of_data: &[Tensor<2>], of_model: &[Tensor<2>]| -> Vec<Tensor<1>> {
-            of_data
-                .iter()
-                .zip(of_model)
-                .map(|(up, down)| data.mean(up) - model.mean(down))
-                .collect()
+            of_data.iter().zip(of_model).map(|(up, down)| data.contrast(up, &model, down)).collect()
         };
         let gradients = [
             contrast(&data.visible_gradients, &model.visible_gradients),
             contrast(&hidden_gradients(&data), &hidden_gradients(&model)),
         ];
 
-        let hidden_mean = data.mean(&data.hidden);
-        self.means[1] =
-            add_scaled(self.means[1].clone(), 1.0 - MEAN_RATE, hidden_mean.clone(), MEAN_RATE);
+        if self.config.centred || self.config.sampler == Sampler::Pt {
+            let (old, new) = (self.means[1].clone(), data.mean(&data.hidden));
+            self.means[1] = add_scaled(old, 1.0 - MEAN_RATE, new, MEAN_RATE);
+        }
         let mut terms = vec![data.correlation(step.rate), model.correlation(-step.rate)];
         let offsets = self.config.centred.then(|| {
             [
@@ -184,8 +181,8 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
         });
         if let Some([visible_offset, hidden_offset]) = offsets.clone() {
             // ⟨(s − μ)(h − λ)ᵀ⟩ differs between the phases as ⟨s hᵀ⟩ does, less μ Δhᵀ and Δs λᵀ.
-            let visible_change = data.mean(&data.statistic) - model.mean(&model.statistic);
-            let hidden_change = hidden_mean.clone() - model.mean(&model.hidden);
+            let visible_change = data.contrast(&data.statistic, &model, &model.statistic);
+            let hidden_change = data.contrast(&data.hidden, &model, &model.hidden);
             let left = Tensor::stack::<2>(vec![visible_offset, visible_change], 0).t();
             terms.push(Term {
                 scale: -step.rate,
@@ -206,7 +203,7 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
                 hidden.shifted(-product(visible_offset.unsqueeze(), change).squeeze_dim::<1>(0));
         }
         if let Some(Sparsity { target, strength }) = self.config.sparsity {
-            hidden = hidden.shifted((target - H::probability(hidden_mean)) * strength);
+            hidden = hidden.shifted((target - H::probability(data.mean(&data.hidden))) * strength);
         }
         Rbm { weight, visible, hidden }
     }
@@ -229,6 +226,9 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
         update_parameters(units, |position, values| {
             let Some(gradient) = gradients.get(position) else { return values };
             let rate = if position == 0 { step.rate } else { step.rate * warmth };
+            if self.config.momentum == 0.0 {
+                return add_scaled(values, 1.0, gradient.clone(), rate);
+            }
             let change = &mut self.unit_steps[side][position];
             *change = add_scaled(gradient.clone(), rate, change.clone(), self.config.momentum);
             values + change.clone()

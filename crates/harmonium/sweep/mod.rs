@@ -3,46 +3,31 @@
 //! Each trial's result is a file of its own, named by a digest of the data and the settings. So a
 //! rerun skips what is done, and shards need no coordination.
 
+mod grid;
+mod ranking;
+
 use std::{
-    fmt, fs,
+    fs,
     path::{Path, PathBuf},
     str::FromStr,
 };
 
-use harmonium_classify::stratified_folds;
-use harmonium_data::{Dataset, ReadOptions, spreadsheet_text, write_atomically};
+use harmonium_classify::{SvmConfig, stratified_folds};
+use harmonium_data::Dataset;
 use harmonium_kernels::{Backend, Stream};
-use harmonium_report::Table;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use self::grid::{Grid, MAX_TRIALS, combinations};
+pub use self::ranking::{Ranking, Standing};
 use crate::{
-    ClassifySettings, Error, Loader, Model, ModelKind, Result, Settings, Training,
+    ClassifySettings, Error, Model, ModelKind, Result, Settings, Training,
     error::require,
-    experiments::{read_json, write_json},
     holdout,
-    score::mean_and_deviation,
     settings::{entries, read_toml},
-    training::fingerprint,
+    statistics::mean_and_deviation,
+    store::{self, fingerprint, read_json, write_json},
 };
-
-const MAX_TRIALS: usize = 1_000_000;
-
-/// The file that describes a sweep. In `train` and `classify`, a list is a set of alternatives.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Grid {
-    kind: ModelKind,
-    data: PathBuf,
-    seeds: Option<Vec<u64>>,
-    folds: Option<usize>,
-    #[serde(default)]
-    read: ReadOptions,
-    #[serde(default)]
-    train: toml::Table,
-    #[serde(default)]
-    classify: toml::Table,
-}
 
 /// One of several equal shares of a sweep, written `I/N` with I from 1 to N.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,40 +75,6 @@ struct Outcome {
     settings: serde_json::Value,
     fold_accuracies: Vec<f64>,
     error: Option<String>,
-}
-
-/// One combination of settings, over all seeds and folds.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Standing {
-    /// Its training settings.
-    #[serde(serialize_with = "only_set")]
-    pub train: Settings,
-    /// Its classification settings.
-    #[serde(serialize_with = "only_set")]
-    pub classify: ClassifySettings,
-    /// The mean accuracy, once every seed has one.
-    pub accuracy: Option<f64>,
-    /// The standard deviation over seeds and folds.
-    pub accuracy_sd: Option<f64>,
-    /// Why a trial failed.
-    pub error: Option<String>,
-}
-
-fn only_set<S: serde::Serializer>(settings: &impl Serialize, target: S) -> Result<S::Ok, S::Error> {
-    entries(settings).serialize(target)
-}
-
-/// The state of a sweep, best first.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Ranking {
-    /// The number of trials: combinations times seeds.
-    pub trials: usize,
-    /// Those that no shard has run yet.
-    pub pending: usize,
-    /// Every combination.
-    pub ranking: Vec<Standing>,
 }
 
 impl Sweep {
@@ -227,7 +178,7 @@ impl Sweep {
         }
         let ranking = self.ranking();
         if ranking.pending == 0 {
-            self.write_summary(&ranking)?;
+            ranking.save(&self.out)?;
         }
         Ok(ranking)
     }
@@ -239,7 +190,7 @@ impl Sweep {
                 .c
                 .as_ref()
                 .and_then(|c| c.first().copied())
-                .unwrap_or(harmonium_classify::SvmConfig::default().c[0])
+                .unwrap_or(SvmConfig::default().c[0])
         });
         let settings =
             group[0].clone().c(values.collect()).folds(self.folds).seed(train.seed.unwrap_or(0));
@@ -278,13 +229,7 @@ impl Sweep {
         ]);
         let path =
             self.out.join("models").join(format!("{}.safetensors", fingerprint(&key.to_string())));
-        let training =
-            Training::new(self.kind, train.clone()).backend(self.backend).checkpoint(&path);
-        match Loader::default().backend(self.backend).load(&path) {
-            Ok(model) if model.is_finished() => Ok(model),
-            Ok(model) => training.resume(model).run(data),
-            Err(_) => training.run(data),
-        }
+        store::model(&path, Training::new(self.kind, train.clone()), data, self.backend)
     }
 
     fn trial_path(&self, train: &Settings, classify: &ClassifySettings) -> PathBuf {
@@ -324,100 +269,5 @@ impl Sweep {
         }
         ranking.sort_by(|a, b| b.accuracy.unwrap_or(-1.0).total_cmp(&a.accuracy.unwrap_or(-1.0)));
         Ranking { trials: ranking.len() * self.seeds.len(), pending, ranking }
-    }
-
-    fn write_summary(&self, ranking: &Ranking) -> Result<()> {
-        let table = ranking.table();
-        write_atomically(&self.out.join("ranking.csv"), |file| {
-            let mut writer = csv::Writer::from_writer(file);
-            for cells in std::iter::once(&table.header).chain(&table.rows) {
-                writer
-                    .write_record(cells.iter().map(|cell| spreadsheet_text(cell).into_owned()))?;
-            }
-            writer.flush()
-        })?;
-        if let Some(best) = ranking.ranking.first().filter(|best| best.accuracy.is_some()) {
-            for (name, text) in [
-                ("best.toml", toml::to_string(&best.train)),
-                ("best-classify.toml", toml::to_string(&best.classify)),
-            ] {
-                write_atomically(&self.out.join(name), |file| {
-                    file.write_all(text.map_err(std::io::Error::other)?.as_bytes())
-                })?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Every way of taking one alternative for each key.
-fn combinations<T: DeserializeOwned>(grid: &toml::Table) -> Result<Vec<T>, String> {
-    let mut tables = vec![toml::Table::new()];
-    for (key, value) in grid {
-        let alternatives = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        if tables.len().saturating_mul(alternatives.len()) > MAX_TRIALS {
-            return Err(format!("the grid has more than the limit of {MAX_TRIALS} trials"));
-        }
-        let extend = |table: &toml::Table, value: &toml::Value| {
-            table.clone().into_iter().chain([(key.clone(), value.clone())]).collect()
-        };
-        tables = tables
-            .iter()
-            .flat_map(|table| alternatives.iter().map(|value| extend(table, value)))
-            .collect();
-    }
-    tables
-        .into_iter()
-        .map(|table| table.try_into().map_err(|error| error.to_string().trim_end().to_owned()))
-        .collect()
-}
-
-impl Ranking {
-    /// A row for each combination, with a column for each setting that varies.
-    fn table(&self) -> Table {
-        let settings = self.ranking.iter().map(|standing| {
-            let classify = entries(&standing.classify).into_iter().map(|(key, value)| {
-                (if key == "holdout" { "classify.holdout".into() } else { key }, value)
-            });
-            entries(&standing.train).into_iter().chain(classify).collect::<serde_json::Map<_, _>>()
-        });
-        let settings: Vec<_> = settings.collect();
-        let varied: Vec<&String> = settings[0]
-            .keys()
-            .filter(|&key| settings.iter().any(|other| other.get(key) != settings[0].get(key)))
-            .collect();
-        let percent = |share: Option<f64>| {
-            share.map_or(String::new(), |share| format!("{:.2}", share * 100.0))
-        };
-        let rows = self.ranking.iter().zip(&settings).zip(1..).map(
-            |((standing, settings), rank): (_, usize)| {
-                let values = varied
-                    .iter()
-                    .map(|&key| settings[key].to_string().replace(['"', '[', ']'], ""));
-                let note = standing.error.clone().unwrap_or(if standing.accuracy.is_some() {
-                    String::new()
-                } else {
-                    "pending".into()
-                });
-                [rank.to_string(), percent(standing.accuracy), percent(standing.accuracy_sd)]
-                    .into_iter()
-                    .chain(values)
-                    .chain([note])
-                    .collect()
-            },
-        );
-        Table::new(
-            ["rank", "accuracy %", "sd"]
-                .into_iter()
-                .chain(varied.iter().map(|key| key.as_str()))
-                .chain(["note"]),
-            rows,
-        )
-    }
-}
-
-impl fmt::Display for Ranking {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.table().fmt(f)
     }
 }

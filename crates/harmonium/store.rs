@@ -1,0 +1,39 @@
+//! Results that are kept in a folder under a digest of their settings, so that a rerun can skip them.
+
+use std::{fs, path::Path};
+
+use harmonium_data::{Dataset, write_atomically};
+use harmonium_kernels::{Backend, Stream};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Loader, Model, Result, Training};
+
+/// A short digest of a text, for telling one thing from another and not for security.
+pub fn fingerprint(text: &str) -> String {
+    let stream = Stream::new(0).named(text);
+    (0..3).map(|part| format!("{:04x}", stream.below(part, 1 << 16))).collect()
+}
+
+/// A file's content, unless it is absent or is not a `T`.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(write_atomically(path, |file| Ok(serde_json::to_writer_pretty(file, value)?))?)
+}
+
+/// The model at `path`, trained or resumed as far as need be.
+pub fn model(
+    path: &Path,
+    training: Training<'_>,
+    data: &Dataset,
+    backend: Backend,
+) -> Result<Model> {
+    let training = training.backend(backend).checkpoint(path);
+    match Loader::default().backend(backend).load(path) {
+        Ok(model) if model.is_finished() => Ok(model),
+        Ok(model) => training.resume(model).run(data),
+        Err(_) => training.run(data),
+    }
+}

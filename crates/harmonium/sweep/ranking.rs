@@ -1,0 +1,117 @@
+//! The result of a sweep.
+
+use std::{fmt, path::Path};
+
+use harmonium_data::{spreadsheet_text, write_atomically};
+use harmonium_report::Table;
+use serde::Serialize;
+
+use crate::{ClassifySettings, Result, Settings, settings::entries};
+
+/// One combination of settings, over all seeds and folds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Its training settings.
+    #[serde(serialize_with = "only_set")]
+    pub train: Settings,
+    /// Its classification settings.
+    #[serde(serialize_with = "only_set")]
+    pub classify: ClassifySettings,
+    /// The mean accuracy, once every seed has one.
+    pub accuracy: Option<f64>,
+    /// The standard deviation over seeds and folds.
+    pub accuracy_sd: Option<f64>,
+    /// Why a trial failed.
+    pub error: Option<String>,
+}
+
+fn only_set<S: serde::Serializer>(settings: &impl Serialize, target: S) -> Result<S::Ok, S::Error> {
+    entries(settings).serialize(target)
+}
+
+/// The state of a sweep, best first.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Ranking {
+    /// The number of trials: combinations times seeds.
+    pub trials: usize,
+    /// Those that no shard has run yet.
+    pub pending: usize,
+    /// Every combination.
+    pub ranking: Vec<Standing>,
+}
+
+impl Ranking {
+    /// Writes the table, and the best settings as config files.
+    pub(super) fn save(&self, folder: &Path) -> Result<()> {
+        let table = self.table();
+        write_atomically(&folder.join("ranking.csv"), |file| {
+            let mut writer = csv::Writer::from_writer(file);
+            for cells in std::iter::once(&table.header).chain(&table.rows) {
+                writer
+                    .write_record(cells.iter().map(|cell| spreadsheet_text(cell).into_owned()))?;
+            }
+            writer.flush()
+        })?;
+        if let Some(best) = self.ranking.first().filter(|best| best.accuracy.is_some()) {
+            for (name, text) in [
+                ("best.toml", toml::to_string(&best.train)),
+                ("best-classify.toml", toml::to_string(&best.classify)),
+            ] {
+                write_atomically(&folder.join(name), |file| {
+                    file.write_all(text.map_err(std::io::Error::other)?.as_bytes())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A row for each combination, with a column for each setting that varies.
+    fn table(&self) -> Table {
+        let settings = self.ranking.iter().map(|standing| {
+            let classify = entries(&standing.classify).into_iter().map(|(key, value)| {
+                (if key == "holdout" { "classify.holdout".into() } else { key }, value)
+            });
+            entries(&standing.train).into_iter().chain(classify).collect::<serde_json::Map<_, _>>()
+        });
+        let settings: Vec<_> = settings.collect();
+        let varied: Vec<&String> = settings[0]
+            .keys()
+            .filter(|&key| settings.iter().any(|other| other.get(key) != settings[0].get(key)))
+            .collect();
+        let percent = |share: Option<f64>| {
+            share.map_or(String::new(), |share| format!("{:.2}", share * 100.0))
+        };
+        let rows = self.ranking.iter().zip(&settings).zip(1..).map(
+            |((standing, settings), rank): (_, usize)| {
+                let values = varied
+                    .iter()
+                    .map(|&key| settings[key].to_string().replace(['"', '[', ']'], ""));
+                let note = standing.error.clone().unwrap_or(if standing.accuracy.is_some() {
+                    String::new()
+                } else {
+                    "pending".into()
+                });
+                [rank.to_string(), percent(standing.accuracy), percent(standing.accuracy_sd)]
+                    .into_iter()
+                    .chain(values)
+                    .chain([note])
+                    .collect()
+            },
+        );
+        Table::new(
+            ["rank", "accuracy %", "sd"]
+                .into_iter()
+                .chain(varied.iter().map(|key| key.as_str()))
+                .chain(["note"]),
+            rows,
+        )
+    }
+}
+
+impl fmt::Display for Ranking {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.table().fmt(f)
+    }
+}
