@@ -124,7 +124,7 @@ pub struct Demo {
     #[arg(long, value_name = "DIR", default_value = "harmonium-demo")]
     pub out: PathBuf,
     /// Passes over the data.
-    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(long, value_name = "N", default_value_t = 30)]
     pub epochs: usize,
     /// Hidden units.
     #[arg(long, value_name = "N", default_value_t = 500)]

@@ -8,6 +8,7 @@ use harmonium_kernels::{Backend, matrix, on_worker, to_array, to_vec};
 use harmonium_models::{Examples, Layer, Tensors};
 use linfa::traits::Transformer;
 use ndarray::{Array2, ArrayBase, Data, Ix2};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -289,7 +290,12 @@ impl Model {
         data.check_complete()?;
         let (scaling, device, width) = (self.scaling_for(&data), self.device.clone(), data.width());
         Ok(Examples::from_fn([data.rows(), width], move |rows| {
-            matrix(scaling.apply(&data, rows), [rows.len(), width], &device)
+            // A share of fewer values takes less time than handing it to another thread.
+            let share = (1 << 14) / width + 1;
+            let mut scaled = vec![0.0; rows.len() * width];
+            let shares = rows.par_chunks(share).zip(scaled.par_chunks_mut(share * width));
+            shares.for_each(|(rows, scaled)| scaling.apply_into(&data, rows, scaled));
+            matrix(scaled, [rows.len(), width], &device)
         }))
     }
 

@@ -76,13 +76,22 @@ impl Scaling {
 
     /// The given rows, scaled, one after another.
     pub fn apply(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
-        let mut scaled = Vec::with_capacity(rows.len() * data.width());
+        let mut scaled = vec![0.0; rows.len() * data.width()];
+        self.apply_into(data, rows, &mut scaled);
+        scaled
+    }
+
+    /// The same, written to `target`.
+    pub fn apply_into(&self, data: &Dataset, rows: &[usize], target: &mut [f32]) {
+        let mut targets = target.chunks_exact_mut(data.width());
         data.for_rows(rows.iter().copied(), |values| {
             let terms = values.iter().zip(&self.offsets).zip(&self.factors);
-            scaled
-                .extend(terms.map(|((value, offset), factor)| ((value - offset) * factor) as f32));
+            for (scaled, ((value, offset), factor)) in
+                targets.next().unwrap_or_default().iter_mut().zip(terms)
+            {
+                *scaled = ((value - offset) * factor) as f32;
+            }
         });
-        scaled
     }
 
     /// A scaled value, back in the units of the data.

@@ -11,7 +11,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     let mut sum = coefficients[N - 1];
     for power in (0..N - 1).rev() {
-        sum = sum * x + coefficients[power];
+        sum = sum.mul_add(x, coefficients[power]);
     }
     sum
 }
@@ -26,9 +26,9 @@ fn bounded_exp(x: f32) -> f32 {
     const LN_2_LOW: f32 = -2.121_944_4e-4;
 
     let x = x.clamp(-30.0, 30.0);
-    let shifted = x * LOG2_E + ROUNDER;
+    let shifted = x.mul_add(LOG2_E, ROUNDER);
     let whole = shifted - ROUNDER;
-    let rest = x - whole * LN_2_HIGH - whole * LN_2_LOW;
+    let rest = whole.mul_add(-LN_2_LOW, whole.mul_add(-LN_2_HIGH, x));
     let series = [1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
     polynomial(rest, series) * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }

@@ -143,12 +143,12 @@ fn write_shallow(
     let (rows, columns) = target.dim();
     let depth: usize = terms.iter().map(|term| term.right.rows()).sum();
     let arch = Arch::new();
-    let width = arch.dispatch(PanelWidth);
-    let panels = columns.div_ceil(width);
-    let threads = (rows.max(ROWS) * panels * width * depth / GRAIN).clamp(1, threads);
     let density = density(terms);
     let is_sparse =
-        density * (rows as f32) < SPARSE_BELOW * rows.next_multiple_of(ROWS) as f32 && panels > 1;
+        columns > 16 && density * (rows as f32) < SPARSE_BELOW * rows.next_multiple_of(ROWS) as f32;
+    let width = arch.dispatch(PanelWidth { is_sparse });
+    let panels = columns.div_ceil(width);
+    let threads = (rows.max(ROWS) * panels * width * depth / GRAIN).clamp(1, threads);
     let sparse = is_sparse.then(|| SparseRows::new(terms, rows, threads));
 
     // Each block of rows packs the panel again, so rows are split only to keep threads busy.
@@ -169,13 +169,16 @@ fn write_shallow(
     tasks.into_par_iter().with_min_len(least).for_each(|block| arch.dispatch(block));
 }
 
-struct PanelWidth;
+struct PanelWidth {
+    is_sparse: bool,
+}
 
 impl WithSimd for PanelWidth {
     type Output = usize;
 
     fn with_simd<S: Simd>(self, _: S) -> usize {
-        tile::panel_vectors::<S>() * S::F32_LANES
+        S::F32_LANES
+            * if self.is_sparse { tile::sparse_vectors::<S>() } else { tile::panel_vectors::<S>() }
     }
 }
 
@@ -197,9 +200,12 @@ impl WithSimd for Block<'_, '_> {
     fn with_simd<S: Simd>(self, simd: S) {
         match self.target.ncols().div_ceil(S::F32_LANES) {
             1 => self.run::<S, 1>(simd),
-            3 if tile::panel_vectors::<S>() == 4 => self.run::<S, 3>(simd),
-            4 if tile::panel_vectors::<S>() == 4 => self.run::<S, 4>(simd),
-            _ => self.run::<S, 2>(simd),
+            2 => self.run::<S, 2>(simd),
+            3 => self.run::<S, 3>(simd),
+            4 => self.run::<S, 4>(simd),
+            5 | 6 if tile::sparse_vectors::<S>() == 8 => self.run::<S, 6>(simd),
+            _ if tile::sparse_vectors::<S>() == 8 => self.run::<S, 8>(simd),
+            _ => unreachable!("no panel is that wide"),
         }
     }
 }
@@ -231,19 +237,16 @@ impl Block<'_, '_> {
         let panel = borrowed.unwrap_or(Panel::packed::<S, V>(&packed));
 
         if let Some(sparse) = self.sparse {
-            for (row, entries) in (0..rows).zip(sparse.rows_from(top)) {
-                self.store(simd, row, tile::sparse::<S, V>(simd, entries, panel));
+            for row in 0..rows {
+                self.store(simd, row, tile::sparse::<S, V>(simd, sparse.row(top + row), panel));
             }
             return;
         }
+        assert!(V <= tile::panel_vectors::<S>(), "only a sparse panel is wider");
         for first in (0..rows).step_by(ROWS) {
-            let (mut sums, mut depth) = ([tile::zeros::<S, V>(); ROWS], 0);
-            for term in self.terms {
-                sums = tile::dense::<S, V>(simd, sums, (term.left, top + first), (panel, depth));
-                depth += term.right.rows();
-            }
-            for (row, sums) in (first..rows).zip(sums) {
-                self.store(simd, row, sums);
+            let sums = dense_tile::<S, V>(simd, self.terms, top + first, &panel);
+            for (row, sums) in (first..rows).zip(&sums) {
+                self.store(simd, row, *sums);
             }
         }
     }
@@ -254,4 +257,26 @@ impl Block<'_, '_> {
         // SAFETY: `write` asks the same of its caller.
         unsafe { tile::store::<S, V>(simd, target, self.keep, sums) };
     }
+}
+
+/// The sums of one tile over all terms. The loop needs nearly every register: inlined, it would lose
+/// one to its caller, and run at half its speed.
+#[inline(never)]
+fn dense_tile<S: Simd, const V: usize>(
+    simd: S,
+    terms: &[Factors<'_>],
+    first: usize,
+    panel: &Panel<'_>,
+) -> [[S::f32s; V]; ROWS] {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let (mut sums, mut depth) = ([tile::zeros::<S, V>(); ROWS], 0);
+            for term in terms {
+                sums = tile::dense::<S, V>(simd, sums, (term.left, first), (*panel, depth));
+                depth += term.right.rows();
+            }
+            sums
+        },
+    )
 }

@@ -48,13 +48,10 @@ impl SparseRows {
         Self { height, blocks: (0..rows).into_par_iter().step_by(height).map(compress).collect() }
     }
 
-    /// The entries of each row from this one on.
     #[inline(always)]
-    pub fn rows_from(&self, row: usize) -> impl Iterator<Item = &[(u32, f32)]> {
-        let rows = self.blocks[row / self.height..].iter().flat_map(|block| {
-            block.bounds.windows(2).map(|bounds| &block.entries[bounds[0]..bounds[1]])
-        });
-        rows.skip(row % self.height)
+    pub fn row(&self, row: usize) -> &[(u32, f32)] {
+        let (block, row) = (&self.blocks[row / self.height], row % self.height);
+        &block.entries[block.bounds[row]..block.bounds[row + 1]]
     }
 }
 

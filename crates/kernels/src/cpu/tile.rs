@@ -20,6 +20,12 @@ pub const fn panel_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
+/// The vectors across a sparse panel. It has one row of sums, which must be enough to keep the
+/// multipliers busy while each waits for its last result.
+pub const fn sparse_vectors<S: Simd>() -> usize {
+    if S::F32_LANES >= 16 { 4 } else { 8 }
+}
+
 /// A borrowed matrix in any order. Every element is known to lie within `values`.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -136,13 +142,16 @@ pub fn pack<S: Simd, const V: usize>(
     let width = V * S::F32_LANES;
     assert!(strip.columns() <= width);
     if let Some(panel) = Panel::borrow::<S, V>(strip) {
-        for row in 0..strip.rows() {
-            let mut vectors = panel.row::<S, V>(row);
+        packed.reserve(strip.rows());
+        for (row, vectors) in packed.spare_capacity_mut()[..strip.rows()].iter_mut().enumerate() {
+            let mut scaled = panel.row::<S, V>(row);
             for vector in 0..V {
-                vectors[vector] = simd.mul_f32s(vectors[vector], simd.splat_f32s(scale));
+                scaled[vector] = simd.mul_f32s(scaled[vector], simd.splat_f32s(scale));
             }
-            packed.push(vectors);
+            vectors.write(scaled);
         }
+        // SAFETY: that many rows have just been written past the end.
+        unsafe { packed.set_len(packed.len() + strip.rows()) };
         return;
     }
     let mut block = [zeros::<S, V>(); BLOCK];
@@ -217,8 +226,12 @@ pub fn dense<S: Simd, const V: usize>(
 ) -> [[S::f32s; V]; ROWS] {
     assert!(first < left.rows());
     let rows: [usize; ROWS] = array::from_fn(|row| (first + row).min(left.rows() - 1));
+    let (width, stride) = (V * S::F32_LANES, panel.stride);
+    let right = View::new(&panel.values[depth * stride..], [left.columns(), width], [stride, 1]);
     for inner in 0..left.columns() {
-        let right = panel.row::<S, V>(depth + inner);
+        let start = inner * stride;
+        // SAFETY: `View::new` checked that each of these rows lies within the panel.
+        let right = load::<S, V>(unsafe { right.values.get_unchecked(start..start + width) });
         for row in 0..ROWS {
             // SAFETY: `rows` is clamped to the shape, and `inner` comes from it.
             let factor = simd.splat_f32s(unsafe { left.get(rows[row], inner) });
@@ -263,7 +276,7 @@ pub unsafe fn store<S: Simd, const V: usize>(
         // SAFETY: the caller's promise.
         let old = unsafe { target.assume_init_ref() };
         for vector in 0..V {
-            let old = &old[vector * S::F32_LANES..];
+            let old = &old[old.len().min(vector * S::F32_LANES)..];
             let old = if is_whole { load::<S, 1>(old)[0] } else { simd.partial_load_f32s(old) };
             sums[vector] = simd.mul_add_e_f32s(simd.splat_f32s(keep), old, sums[vector]);
         }

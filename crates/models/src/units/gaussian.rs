@@ -82,10 +82,10 @@ impl Units for Gaussian {
     }
 
     fn gradients(&self, state: Tensor<2>, input: &dyn Fn() -> Tensor<2>) -> Vec<Tensor<2>> {
-        let residual = self.residual(state.clone());
-        let mut gradients = vec![self.over_sigma(residual.clone())];
+        let precision = (self.log_sigma.val() * -2.0).exp().unsqueeze();
+        let mut gradients = vec![(state.clone() - self.bias.val().unsqueeze()) * precision];
         if self.learns_sigma {
-            gradients.push(residual.square() - self.statistic(state) * input());
+            gradients.push(self.residual(state.clone()).square() - self.statistic(state) * input());
         }
         gradients
     }
