@@ -14,7 +14,7 @@ fn a_grbm_samples_four_separated_modes_in_their_true_shares() {
             10.0 * (mode(row) >> axis & 1) as f32 + Stream::new(0).at(row).normal(axis as u32)
         }),
     );
-    sandbox.run("train grbm four.csv --hidden 8 --sampler pt --temperatures 5 --learn-sigma --rate 0.03 --schedule linear --device flex --out m");
+    sandbox.run("train grbm four.csv --hidden 8 --sampler exact --learn-sigma --rate 0.03 --schedule linear --device flex --out m");
     sandbox.run("sample m --count 1000 --steps 400 --out s.npy");
     let samples = sandbox.array("s.npy");
     for (mode, share) in [0.4, 0.3, 0.2, 0.1].into_iter().enumerate() {

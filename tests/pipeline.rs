@@ -88,7 +88,7 @@ fn a_patch_model_classifies_whole_images() {
 #[test]
 fn a_stack_encodes_at_any_depth_and_a_drbm_gives_probabilities() {
     let sandbox = Sandbox::new();
-    sandbox.run("train drbm t.csv --hidden 12,7 --epochs 150 --out m");
+    sandbox.run("train drbm t.csv --hidden 12,7 --out m");
     assert_eq!(
         ["", "--layer 1"]
             .map(|layer| sandbox.number(&format!("encode m t.csv --out f.npy {layer}"), "columns")),

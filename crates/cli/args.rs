@@ -295,7 +295,7 @@ pub struct Report {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one, and it is boxed")]
+
 pub enum Experiment {
     /// Kiwaki's figures 1, 3, 4 and 5 and table 1: a-infomax early stopping on natural images.
     #[command(

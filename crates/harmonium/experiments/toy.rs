@@ -132,7 +132,7 @@ fn draw(grbm: &Grbm, points: &Array2<f64>, components: &[usize]) -> Plot {
     }
 
     let states = matrix(
-        (0..64).map(|cell| (cell / 4 >> (cell % 4) & 1) as f32).collect(),
+        (0..64).map(|cell| (((cell / 4) >> (cell % 4)) & 1) as f32).collect(),
         [16, 4],
         &grbm.weight.device(),
     );

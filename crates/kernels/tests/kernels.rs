@@ -190,7 +190,8 @@ fn pooled_features_equal_a_naive_loop() {
         (random([size * size * channels, units], 1.0, 2), random([1, units], 1.0, 3));
     let grid =
         PatchGrid { image: [height, width, channels], size, regions: 2, variance_floor: 10.0 };
-    let cases: [(Activation, &[fn(f64) -> f64]); 3] = [
+    type Side = fn(f64) -> f64;
+    let cases: [(Activation, &[Side]); 3] = [
         (Activation::Threshold(0.25), &[|z| (z - 0.25).max(0.0)]),
         (Activation::BothPolarities(0.5), &[|z| (z - 0.5).max(0.0), |z| (-z - 0.5).max(0.0)]),
         (Activation::Sigmoid, &[|z| 1.0 / (1.0 + (-z).exp())]),

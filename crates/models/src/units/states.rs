@@ -8,6 +8,7 @@ use harmonium_kernels::matrix;
 /// The states that a layer can take.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a value is short-lived, and never stored in bulk")]
 pub enum States {
     /// Each column is a unit that takes one of two values.
     Binary {
