@@ -3,18 +3,21 @@
 //! `cargo bench` runs them at a small size on the built-in digits. With `--job NAME` this program
 //! instead times one at full size and prints a line of JSON, which `compare.py` reads.
 
-use std::{error::Error, time::Instant};
+use std::{error::Error, hint::black_box, time::Instant};
 
 use criterion::{Criterion, Throughput};
 use harmonium::{
     Backend, ClassifySettings, Dataset, Keep, Model, ModelKind, ReadOptions, Sampler, Settings,
     Training,
     burn::prelude::*,
-    info::profile,
-    models::{Annealing, Bernoulli, Examples, Rbm, Stream, Units, normal, product, uniform},
+    info::{ProfileConfig, profile},
+    models::{
+        Annealing, Bernoulli, Examples, Moments, Rbm, Stream, Units, normal, product, uniform,
+    },
     ndarray::Array2,
 };
 use harmonium_kernels::{Activation, PatchGrid, matrix, on_worker, pool_patches};
+use pulp::{Arch, Simd, WithSimd};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -34,10 +37,31 @@ struct Setup {
 fn timed<T>(items: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Job {
     let run = move || {
         let start = Instant::now();
-        on_worker(|| drop(std::hint::black_box(work())));
+        on_worker(|| drop(black_box(work())));
         start.elapsed().as_secs_f64()
     };
     Job { items, run: Box::new(run) }
+}
+
+/// Multiplications and additions that touch no memory: the most that a core can do. It returns
+/// their number.
+struct MultiplyAdds;
+
+impl WithSimd for MultiplyAdds {
+    type Output = usize;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> usize {
+        const ROUNDS: usize = 200_000_000;
+        let half = simd.splat_f32s(black_box(0.5));
+        let mut sums = black_box([half; 12]);
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum = simd.mul_add_e_f32s(half, half, *sum);
+            }
+        }
+        2 * ROUNDS * black_box(sums).len() * S::F32_LANES
+    }
 }
 
 impl Setup {
@@ -58,7 +82,7 @@ impl Setup {
                 &device,
             )
         };
-        let pcd = Settings::default().sampler(Sampler::Pcd).batch(self.batch).centred(false);
+        let pcd = Settings::default().sampler(Sampler::Pcd).batch(self.batch);
         Ok(match name {
             "rbm" => self.epoch(
                 ModelKind::Rbm,
@@ -100,11 +124,7 @@ impl Setup {
             }
             "ais" => {
                 let moments = Examples::new(pixels()).moments();
-                let units = Bernoulli::from_moments(&harmonium::models::Moments::constant(
-                    hidden(500),
-                    0.5,
-                    &device,
-                ));
+                let units = Bernoulli::from_moments(&Moments::constant(hidden(500), 0.5, &device));
                 let rbm = Rbm::new(Bernoulli::from_moments(&moments), units, 0.05, stream);
                 let (start, annealing) = (
                     pixels().narrow(0, 0, 1000),
@@ -118,7 +138,7 @@ impl Setup {
                     Vec::from_iter(self.digits.labels()?.indices().iter().map(|digit| digit % 2)),
                 );
                 // Enough draws that arranging the rows, which is timed too, does not dominate.
-                let config = harmonium::info::ProfileConfig::default().probes(0).draws(Some(1500));
+                let config = ProfileConfig::default().probes(0).draws(Some(1500));
                 timed(1500 * 128, move || {
                     profile(chunks.clone(), &parity, config)
                         .map(drop)
@@ -129,6 +149,11 @@ impl Setup {
                 let (left, right) = (random([3072, 512], 1.0), random([512, 3072], 1.0));
                 timed(2 * 3072 * 512 * 3072, move || {
                     product(left.clone(), right.clone()).narrow(1, 0, 1).into_data()
+                })
+            }
+            "peak" => {
+                timed(rayon::current_num_threads() * Arch::new().dispatch(MultiplyAdds), || {
+                    rayon::broadcast(|_| Arch::new().dispatch(MultiplyAdds))
                 })
             }
             "one-row" => {
