@@ -295,7 +295,6 @@ pub struct Report {
 }
 
 #[derive(Subcommand)]
-
 pub enum Experiment {
     /// Kiwaki's figures 1, 3, 4 and 5 and table 1: a-infomax early stopping on natural images.
     #[command(

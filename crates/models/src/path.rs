@@ -14,6 +14,8 @@ use crate::{BinaryUnits, Rbm, Units, units::dot_rows};
 /// Every β here is a column, `[rows, 1]`, so that each row can be at its own point.
 pub struct Path<'a, V, H> {
     rbm: &'a Rbm<V, H>,
+    /// Wᵀ, shape `[hidden, visible]`.
+    downward: Tensor<2>,
     visible_base: Tensor<1>,
     hidden_base: Tensor<1>,
 }
@@ -29,13 +31,17 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
     /// The path from independent units with these mean states.
     pub fn new(rbm: &'a Rbm<V, H>, visible_mean: Tensor<1>, hidden_mean: Tensor<1>) -> Self {
         let visible_base = rbm.visible.input_for_mean(visible_mean);
-        Self { rbm, visible_base, hidden_base: rbm.hidden.input_for_mean(hidden_mean) }
+        let hidden_base = rbm.hidden.input_for_mean(hidden_mean);
+        Self { rbm, downward: rbm.weight.val().t(), visible_base, hidden_base }
     }
 
-    /// The path from independent units that match some visible states.
+    /// The path from independent units that match some visible states. It is for long walks, so
+    /// it transposes the weights once, and spares each product from doing so.
     pub fn matching(rbm: &'a Rbm<V, H>, visible: Tensor<2>) -> Self {
         let mean = |rows: Tensor<2>| column_sums(rows.clone()) / rows.dims()[0] as f32;
-        Self::new(rbm, mean(visible.clone()), mean(rbm.hidden_mean(visible)))
+        let path = Self::new(rbm, mean(visible.clone()), mean(rbm.hidden_mean(visible)));
+        let (shape, device) = (path.downward.dims(), path.downward.device());
+        Self { downward: matrix(to_vec(path.downward), shape, &device), ..path }
     }
 
     /// ln Z at β = 0.
@@ -74,7 +80,8 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
     }
 
     pub fn sample_visible(&self, hidden: Tensor<2>, beta: &Tensor<2>, stream: Stream) -> Tensor<2> {
-        let input = blend(self.rbm.visible_input(hidden), beta.clone(), self.visible_base.clone());
+        let real = product(hidden, self.downward.clone());
+        let input = blend(real, beta.clone(), self.visible_base.clone());
         self.rbm.visible.sample(input, stream.named("v"))
     }
 
