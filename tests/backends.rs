@@ -6,7 +6,8 @@ use crate::sandbox::Sandbox;
 
 pub fn compiled() -> impl Iterator<Item = Backend> {
     Backend::ALL
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|backend| !matches!(backend.device(), Err(DeviceError::NotCompiled(_))))
 }
 
@@ -48,7 +49,7 @@ fn a_backend_that_is_not_compiled_in_names_its_feature() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.json("devices")["devices"][0]["available"], true);
     for absent in
-        Backend::ALL.into_iter().filter(|&backend| compiled().all(|other| other != backend))
+        Backend::ALL.iter().copied().filter(|&backend| compiled().all(|other| other != backend))
     {
         sandbox.fails(
             &format!("train rbm t.csv --device {absent} --out m"),

@@ -82,8 +82,10 @@ fn rare_positives_get_a_baseline_and_can_be_balanced() {
             && notices.contains("stratified")
     );
     let recall = |flag: &str| {
-        sandbox
-            .number(&format!("classify raw rare.csv --label-column -1 {flag}"), "classes/1/recall")
+        sandbox.number(
+            &format!("classify raw rare.csv --label-column -1 {flag}"),
+            "per_class/1/recall",
+        )
     };
     let recalls = [recall(""), recall("--balanced")];
     assert!(recalls[0] < 0.2 && recalls[1] > 0.4, "{recalls:?}");
@@ -268,4 +270,25 @@ fn a_named_data_set_comes_from_the_cache_or_says_what_to_put_there() {
         sandbox.number("train rbm mnist --split test --hidden 4 --epochs 1 --out m", "rows"),
         1000.0
     );
+}
+
+#[test]
+fn a_blank_header_cell_is_found_again_and_blank_rows_are_announced() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gaps.csv", "a,,c\n1,5,2\n,,\n2,3,9\n\n7,1,4\n");
+    assert!(sandbox.run("train grbm gaps.csv --epochs 2 --out m").1.contains("skipped 1 rows"));
+    assert_eq!(sandbox.json("encode m gaps.csv --out f.csv")["rows"], 3);
+}
+
+#[test]
+fn a_colour_model_takes_a_picture_that_has_no_colour() {
+    let images = |channels: usize, value: &dyn Fn(usize, usize) -> usize| {
+        let rows = Array2::from_shape_fn([20, 4 * channels], |(row, at)| value(row, at) as f32);
+        let shape = harmonium::ImageShape { height: 2, width: 2, channels };
+        Dataset::from_array(rows.view()).unwrap().with_image_shape(shape).unwrap()
+    };
+    let training = Training::new(ModelKind::Rbm, Settings::default().epochs(2));
+    let model = training.run(&images(3, &|row, at| row * at)).unwrap();
+    let [grey, colour] = [images(1, &|row, at| row + at), images(3, &|row, at| row + at / 3)];
+    assert_eq!(model.encode(&grey).unwrap(), model.encode(&colour).unwrap());
 }

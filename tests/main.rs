@@ -6,6 +6,7 @@ mod experiments;
 mod files;
 mod generative;
 mod inputs;
+mod labels;
 mod pipeline;
 mod resume;
 mod sandbox;

@@ -128,6 +128,8 @@ fn a_signal_saves_and_exits() {
             .unwrap();
         let (status, _, error) = crate::sandbox::parts(child.wait_with_output().unwrap());
         assert!(status == Some(1) && error.contains("--resume goes on"), "{error}");
-        sandbox.run(&format!("{LONG_RUN} --epochs {} --out m", epochs_saved(&sandbox) + 1));
+        for more in [0, 1] {
+            sandbox.run(&format!("{LONG_RUN} --epochs {} --out m", epochs_saved(&sandbox) + more));
+        }
     }
 }

@@ -64,5 +64,13 @@ fn a_misspelt_key_or_shard_is_refused_before_any_trial() {
     sandbox.write("grid.toml", GRID.replace("rate", "rat"));
     sandbox.fails("sweep grid.toml --out out", 2, &["unknown field `rat`"]);
     sandbox.fails("sweep grid.toml --out out --shard 0/3", 2, &["from 1 to N"]);
+    for (setting, cause) in [
+        ("c = [[1, 2]]", "flat list"),
+        ("balanced = [true, false]", "one value"),
+        ("holdout = 0.1", "hold-out"),
+    ] {
+        sandbox.write("grid.toml", GRID.replace("c = [0.001, 100]", setting));
+        sandbox.fails("sweep grid.toml --out out", 2, &[cause]);
+    }
     assert!(!sandbox.path("out").exists());
 }

@@ -272,7 +272,8 @@ pub struct Impute {
     /// A .npy or .csv file, or a .png of the first hundred rows.
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
-    /// Also fills the cells where this array or table is not zero. One row serves for all.
+    /// Also fills the cells where this array or table is not zero. One row serves for all. A mask
+    /// without a header has the model's order of columns.
     #[arg(long, value_name = "FILE")]
     pub mask: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Settings")]

@@ -33,10 +33,14 @@ impl Console {
     }
 
     pub fn notice(&self, text: &str) {
-        if !self.quiet || text.contains("warning:") {
+        if !self.quiet {
             // Nothing can be done about a closed standard error.
             let _ = writeln!(io::stderr(), "{text}");
         }
+    }
+
+    pub fn warning(&self, text: &str) {
+        let _ = writeln!(io::stderr(), "warning: {text}");
     }
 
     pub fn error(&self, failure: &Failure) {
@@ -71,6 +75,7 @@ impl Console {
                 bar.finish_and_clear();
                 self.notice(text);
             }
+            Event::Warning(text) => bar.suspend(|| self.warning(text)),
             Event::Layer { layer, epochs, done, .. } => {
                 bar = self
                     .bar("{prefix} {wide_bar} {pos}/{len} {msg}")

@@ -58,11 +58,7 @@ impl Reading {
         model: Option<&Model>,
         console: &Console,
     ) -> Result<Dataset, Failure> {
-        if let Some(download) = Download::for_source(source)
-            .filter(|download| !download.is_cached() && cfg!(feature = "fetch"))
-        {
-            fetch(&download, console)?;
-        }
+        fetch_if_named(source, console)?;
         let mut options = model
             .map_or_else(ReadOptions::default, |model| model.read_options(ReadOptions::default()));
         let Self {
@@ -100,6 +96,13 @@ impl Reading {
             &Vec::from_iter(inputs.iter().copied().chain(self.label_file.as_deref())),
         )?)
     }
+}
+
+/// Downloads a named data set that is not yet cached, showing the progress that opening it would not.
+pub fn fetch_if_named(source: &Path, console: &Console) -> Result<(), Failure> {
+    let download = Download::for_source(source)
+        .filter(|download| !download.is_cached() && cfg!(feature = "fetch"));
+    download.map_or(Ok(()), |download| fetch(&download, console))
 }
 
 #[cfg(feature = "fetch")]

@@ -69,6 +69,11 @@ impl ClassifySettings {
     pub fn or(&self, others: &Self) -> Result<Self> {
         overlay(self, others)
     }
+
+    /// Whether they ask for rows to be held out, in place of any test split or stored hold-out.
+    pub fn holds_out(&self) -> bool {
+        self.holdout.is_some() || self.contiguous == Some(true)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +99,7 @@ pub struct Classification {
     /// The C that was used.
     pub c: f64,
     /// The cross-validation, if there were several values of C.
-    pub trials: Vec<Trial>,
+    pub cross_validation: Vec<Trial>,
     /// The number of features.
     pub features: usize,
     /// The number of rows that the classifier was fitted on.
@@ -104,11 +109,13 @@ pub struct Classification {
     /// The seconds that the fit took, without encoding.
     pub fit_seconds: f64,
     /// For the squared hinge, the objective that was reached, summed over the classes.
-    pub objective: Option<f64>,
+    pub svm_objective: Option<f64>,
     /// For a DRBM, the accuracy of its own predictions on the test rows.
     pub own_accuracy: Option<f64>,
-    /// Choices that were made, and warnings.
+    /// Choices that were made.
     pub notices: Vec<String>,
+    /// Reasons to doubt the result.
+    pub warnings: Vec<String>,
 }
 
 impl Model {
@@ -121,14 +128,16 @@ impl Model {
         settings: &ClassifySettings,
     ) -> Result<Classification> {
         let (mut model, config) = self.configured(settings)?;
-        let mut notices = Vec::new();
-        let [train, test] = self.sides(train, test, settings, &mut notices)?;
+        let (mut notices, mut warnings) = (Vec::new(), Vec::new());
+        let [train, test] = self.sides(train, test, settings, [&mut notices, &mut warnings])?;
+        model.input.label_column = train.label_column().map(String::from);
+        model.scaling = model.scaling_for(&train);
         let labels = holdout::checked_labels(&train, false)?;
         // The test rows are checked now, so that a mismatch does not waste the fit.
         holdout::classes_among(test.labels()?, labels.classes())?;
         model.inputs(&test)?;
         if let Some(class) = labels.counts().iter().position(|&count| count == 1) {
-            notices.push(format!("class {:?} has a single training row", labels.classes()[class]));
+            warnings.push(format!("class {:?} has a single training row", labels.classes()[class]));
         }
 
         let chunks = model.feature_chunks(&train)?;
@@ -143,6 +152,7 @@ impl Model {
         let svm = linear.svm;
         model.classifier = Some(Classifier { linear, classes, evaluation: evaluation.clone() });
         notices.extend(fitted.notices);
+        warnings.extend(fitted.warnings);
         let harmonium_classify::Fitted { c, trials, objective, training_accuracy, .. } = fitted;
         let training_rows = train.rows();
         Ok(Classification {
@@ -150,14 +160,15 @@ impl Model {
             evaluation,
             svm,
             c,
-            trials,
+            cross_validation: trials,
             features,
             training_rows,
             training_accuracy,
             fit_seconds,
-            objective,
+            svm_objective: objective,
             own_accuracy,
             notices,
+            warnings,
         })
     }
 
@@ -215,7 +226,7 @@ impl Model {
         train: &Dataset,
         test: Option<&Dataset>,
         settings: &ClassifySettings,
-        notices: &mut Vec<String>,
+        [notices, warnings]: [&mut Vec<String>; 2],
     ) -> Result<[Dataset; 2]> {
         let saw_labels =
             self.provenance.as_ref().is_some_and(|provenance| provenance.classes.is_some());
@@ -226,18 +237,22 @@ impl Model {
         };
         let optimistic = "so the accuracy is optimistic";
         if let Some(test) = test {
+            if settings.holds_out() {
+                let (name, kind) = ("a hold-out".into(), "a job that has test data".into());
+                return Err(Error::UnusedSetting { name, kind });
+            }
             if test.rows() == train.rows() && test.fingerprint() == train.fingerprint()
                 || saw_labels && as_trained(test).is_some()
             {
-                notices.push(format!("warning: the test rows were trained on, {optimistic}"));
+                warnings.push(format!("the test rows were trained on, {optimistic}"));
             }
             return Ok([train.clone(), test.clone()]);
         }
 
         holdout::checked_labels(train, true)?;
-        let is_chosen = settings.holdout.is_some() || settings.contiguous.is_some();
-        if let Some(provenance) =
-            as_trained(train).filter(|provenance| !provenance.held_out.is_empty() && !is_chosen)
+
+        if let Some(provenance) = as_trained(train)
+            .filter(|provenance| !provenance.held_out.is_empty() && !settings.holds_out())
         {
             notices.push(format!(
                 "testing on the {} rows that the model's training held out",
@@ -246,8 +261,8 @@ impl Model {
             if self.stages.iter().any(|stage| stage.settings.keep == Some(crate::Keep::Validation))
                 && saw_labels
             {
-                notices.push(format!(
-                    "warning: those rows chose the kept epoch, {optimistic}, if only slightly"
+                warnings.push(format!(
+                    "those rows chose the kept epoch, {optimistic}, if only slightly"
                 ));
             }
             return Ok(holdout::split(train, &provenance.held_out));
@@ -263,8 +278,8 @@ impl Model {
             train.rows()
         ));
         if saw_labels {
-            notices.push(format!(
-                "warning: the model may have learned from the labels of those rows, {optimistic}"
+            warnings.push(format!(
+                "the model may have learned from the labels of those rows, {optimistic}"
             ));
         }
         Ok(holdout::split(train, &held_out))

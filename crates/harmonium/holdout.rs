@@ -61,7 +61,15 @@ pub fn classes_among(labels: &Labels, known: &[String]) -> Result<Vec<usize>> {
             class: class.clone(),
             known: known.iter().take(20).cloned().collect(),
         };
-        known.iter().position(|name| name == class).ok_or_else(unknown)
+        // One file may keep `1.0` as text, where another with only numbers reads it as `1`.
+        let number = class.parse::<f64>().ok();
+        known
+            .iter()
+            .position(|name| name == class)
+            .or_else(|| {
+                known.iter().position(|name| number.is_some() && name.parse().ok() == number)
+            })
+            .ok_or_else(unknown)
     };
     let positions = labels.classes().iter().map(position).collect::<Result<Vec<usize>>>()?;
     Ok(labels.indices().iter().map(|&class| positions[class]).collect())

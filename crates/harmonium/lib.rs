@@ -53,6 +53,7 @@ pub use harmonium_kernels::{Backend, DeviceError};
 pub use harmonium_models::{Objective, Representation, Sampler, Schedule};
 pub use linfa;
 pub use ndarray;
+pub use serde_json;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

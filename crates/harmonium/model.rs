@@ -259,16 +259,21 @@ impl Model {
             .into_iter()
             .find(|end| end.is_finite() && !expected.contains(end))?;
         Some(format!(
-            "warning: once scaled, {} has values such as {far:.0}, far outside what the model was trained on; check its units",
+            "once scaled, {} has values such as {far:.0}, far outside what the model was trained on; check its units",
             data.name()
         ))
     }
 
     /// The data with its columns in the model's order, if it has the model's shape.
     pub(crate) fn conform<'a>(&self, data: &'a Dataset) -> Result<Cow<'a, Dataset>> {
+        let channels = |image: Option<ImageShape>| image.map_or(0, |image| image.channels);
         let data = match (&self.input.columns, data.columns()) {
             (Some(expected), Some(found)) if expected != found => {
                 Cow::Owned(data.select_columns(expected)?)
+            }
+            // A colour set's picture is read as grey if it happens to have no colour.
+            _ if channels(self.input.image) == 3 && channels(data.image_shape()) == 1 => {
+                Cow::Owned(data.in_colour())
             }
             _ => Cow::Borrowed(data),
         };
@@ -301,13 +306,13 @@ impl Model {
 
     /// An imported model records no scaling. It takes 8-bit pixels over 255, and others as they are.
     pub(crate) fn scaling_for(&self, data: &Dataset) -> Arc<Scaling> {
-        if self.scaling.rule == Scale::Auto && data.is_8_bit() {
-            return Arc::new(Scaling {
-                factors: vec![1.0 / 255.0; self.input.width],
-                ..Scaling::clone(&self.scaling)
-            });
+        if self.scaling.rule != Scale::Auto {
+            return Arc::clone(&self.scaling);
         }
-        Arc::clone(&self.scaling)
+        let (rule, factor) =
+            if data.is_8_bit() { (Scale::Unit, 1.0 / 255.0) } else { (Scale::None, 1.0) };
+        let (offsets, factors) = (self.scaling.offsets.clone(), vec![factor; self.input.width]);
+        Arc::new(Scaling { rule, offsets, factors })
     }
 
     /// Rows after so many layers.

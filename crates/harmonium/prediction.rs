@@ -4,7 +4,7 @@ use std::path::Path;
 
 use burn::tensor::Tensor;
 use harmonium_classify::{Evaluation, LinearClassifier};
-use harmonium_data::{Dataset, Ids, spreadsheet_text, write_atomically};
+use harmonium_data::{Dataset, Ids, Problem, spreadsheet_text, write_atomically};
 use harmonium_kernels::{on_worker, to_array};
 use harmonium_models::Examples;
 use ndarray::{Array2, Axis};
@@ -59,6 +59,10 @@ impl Predictions {
     /// Compares the predictions with the labels of the data that they were made for.
     pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
         let truths = holdout::classes_among(data.labels()?, &self.classes)?;
+        if truths.len() != self.scores.nrows() {
+            let problem = Problem::LabelCount { rows: self.scores.nrows(), labels: truths.len() };
+            return Err(problem.of("the predictions").into());
+        }
         Ok(Evaluation::new(&self.classes, truths.into_iter().zip(self.winners())))
     }
 

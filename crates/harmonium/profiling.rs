@@ -141,7 +141,7 @@ fn medians(chunks: impl Iterator<Item = Tensor<2>>) -> Vec<f32> {
 /// Draws a profile: all its plots as an `.html` page, or its information curve as an `.svg`.
 pub fn save_profile_plots(profile: &Profile, path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
-    let text = match path.extension().and_then(|extension| extension.to_str()) {
+    let text = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("html") => page::profile::page(profile).html(),
         Some("svg") => page::profile::information_plot(profile).svg(),
         _ => {

@@ -95,8 +95,10 @@ pub struct Score {
     /// Each row's own score, in input order. The lowest are the outliers.
     #[serde(skip)]
     pub rows: Vec<f64>,
-    /// What was done to the data, and warnings.
+    /// What was done to the data.
     pub notices: Vec<String>,
+    /// Reasons to doubt the estimate.
+    pub warnings: Vec<String>,
     #[serde(skip)]
     ids: Option<Ids>,
 }
@@ -177,8 +179,8 @@ impl Model {
                 let estimate = rbm.anneal(some(), annealing, stream.named("forward"));
                 score.effective_sample_size = Some(estimate.effective_sample_size);
                 if estimate.effective_sample_size < (annealing.runs as f64 / 5.0).max(10.0) {
-                    score.notices.push(format!(
-                        "warning: only {:.1} of {} annealing runs count, so do not trust this estimate or its interval; raise --temperatures",
+                    score.warnings.push(format!(
+                        "only {:.1} of {} annealing runs count, so do not trust this estimate or its interval; raise --temperatures",
                         estimate.effective_sample_size, annealing.runs
                     ));
                 }
@@ -192,7 +194,7 @@ impl Model {
                 if reverse.log_partition - log_partition
                     > 1.0 + 3.0 * reverse.standard_error.hypot(its_error)
                 {
-                    score.notices.push("warning: the two directions disagree, so the truth is only known to lie between them; raise --temperatures".into());
+                    score.warnings.push("the two directions disagree, so the truth is only known to lie between them; raise --temperatures".into());
                 }
             }
             score.rows.iter_mut().for_each(|row| *row -= log_partition);

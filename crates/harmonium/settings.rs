@@ -71,7 +71,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N[,N…]", value_delimiter = ','))]
     #[serde(deserialize_with = "one_or_many")]
     pub hidden: Option<Vec<usize>>,
-    /// Passes over the data. Default: enough for 6,000 updates, and at least 10; 80 on patches.
+    /// Passes over the data. Default: enough for 6,000 updates, but from 10 to 1,000; at least
+    /// 80 on patches and 30 for a DRBM; for an SSBE, 600 updates and at least 5.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub epochs: Option<usize>,
     /// Rows in each update. Default: a tenth of the rows, from 10 to 100; for an SSBE up to 500.

@@ -23,6 +23,7 @@ pub enum Svm {
 
 impl Svm {
     /// The number of hyperplanes for so many classes.
+    #[doc(hidden)]
     pub fn planes(self, classes: usize) -> usize {
         match self {
             Self::Hinge => classes.saturating_mul(classes.saturating_sub(1)) / 2,
@@ -75,6 +76,7 @@ pub struct LinearClassifier {
 
 impl LinearClassifier {
     /// A classifier of zeros, for saved parameters to be loaded into.
+    #[doc(hidden)]
     pub fn blank(svm: Svm, features: usize, classes: usize, device: &Device) -> Self {
         let zeros = |length: usize| Param::from_tensor(Tensor::zeros([length], device));
         let weight = Param::from_tensor(Tensor::zeros([features, svm.planes(classes)], device));
@@ -116,6 +118,7 @@ impl LinearClassifier {
     }
 
     /// The position of the highest score. The first of equals wins.
+    #[doc(hidden)]
     pub fn winner(scores: ArrayView1<'_, f32>) -> usize {
         (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
     }

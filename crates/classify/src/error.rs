@@ -18,7 +18,7 @@ pub enum ClassifyError {
     #[error("linfa-svm's working set outgrew its limit of {0} rows: use --svm squared-hinge")]
     WorkingSet(usize),
     #[error("linfa-svm failed: {0}")]
-    Svm(#[from] linfa_svm::SvmError),
+    Svm(String),
     #[error(transparent)]
     Linfa(#[from] linfa::Error),
     #[error(

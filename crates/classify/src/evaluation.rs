@@ -17,7 +17,7 @@ pub struct Evaluation {
     /// The accuracy of always answering these rows' commonest class.
     pub majority_accuracy: f64,
     /// The results for each class.
-    pub classes: Vec<ClassResult>,
+    pub per_class: Vec<ClassResult>,
     /// For each true class, the number of rows given each predicted class.
     pub confusion: Vec<Vec<usize>>,
 }
@@ -36,6 +36,7 @@ pub struct ClassResult {
 
 impl Evaluation {
     /// Tallies pairs of a true and a predicted class, both given as positions in `names`.
+    #[doc(hidden)]
     pub fn new(names: &[String], pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let mut confusion = vec![vec![0; names.len()]; names.len()];
         pairs.into_iter().for_each(|(truth, predicted)| confusion[truth][predicted] += 1);
@@ -60,7 +61,7 @@ impl Evaluation {
             accuracy_interval: [-reach, reach]
                 .map(|reach| ((p + z * z / (2.0 * n) + reach) / (1.0 + z * z / n)).clamp(0.0, 1.0)),
             majority_accuracy: classes.iter().map(|class| class.rows).max().unwrap_or(0) as f64 / n,
-            classes,
+            per_class: classes,
             confusion,
         }
     }
@@ -100,7 +101,7 @@ mod tests {
         );
         assert_eq!(found.confusion, [[81, 119, 0], [63, 0, 0], [0, 0, 0]]);
         assert_eq!(
-            Vec::from_iter(found.classes.iter().map(|class| class.recall)),
+            Vec::from_iter(found.per_class.iter().map(|class| class.recall)),
             [Some(0.405), Some(0.0), None]
         );
         assert_eq!(found.majority_accuracy, 200.0 / 263.0);

@@ -59,8 +59,10 @@ pub struct Fitted {
     pub objective: Option<f64>,
     /// The share of the training rows that it gets right.
     pub training_accuracy: f64,
-    /// What the user should be told.
+    /// Choices that were made.
     pub notices: Vec<String>,
+    /// Reasons to doubt the result.
+    pub warnings: Vec<String>,
 }
 
 impl SvmConfig {
@@ -107,6 +109,7 @@ impl SvmConfig {
                 objective,
                 training_accuracy,
                 notices: std::mem::take(&mut problem.notices),
+                warnings: std::mem::take(&mut problem.warnings),
             })
         })
     }
@@ -165,6 +168,7 @@ struct Problem<'a> {
     weights: Vec<f64>,
     solver: Option<Solver<'a>>,
     notices: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl<'a> Problem<'a> {
@@ -189,7 +193,17 @@ impl<'a> Problem<'a> {
         let solver = (svm == Svm::SquaredHinge)
             .then(|| Solver::new(features, labels, classes))
             .transpose()?;
-        Ok(Self { config, svm, features, labels, classes, weights, solver, notices })
+        Ok(Self {
+            config,
+            svm,
+            features,
+            labels,
+            classes,
+            weights,
+            solver,
+            notices,
+            warnings: Vec::new(),
+        })
     }
 
     fn solve(
@@ -202,7 +216,7 @@ impl<'a> Problem<'a> {
         };
         let solution = solver.solve(weights, c);
         if !solution.converged {
-            self.notices.push(format!(
+            self.warnings.push(format!(
                 "the solver stopped short of its tolerance at C = {c}; a smaller C converges sooner"
             ));
         }

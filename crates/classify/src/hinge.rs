@@ -133,7 +133,10 @@ fn fit_whole(examples: &[Example<'_>], bounds: [f64; 2]) -> Result<Array1<f64>, 
         .pos_neg_weights(bounds[0], bounds[1])
         .eps(TOLERANCE)
         .shrinking(false);
-    let svm = params.linear_kernel().fit(&dataset)?;
+    let svm = params
+        .linear_kernel()
+        .fit(&dataset)
+        .map_err(|cause| ClassifyError::Svm(cause.to_string()))?;
     let weights = Array1::from(svm.alpha).dot(dataset.records());
     Ok(ndarray::concatenate![Axis(0), weights, [-svm.rho]])
 }

@@ -58,7 +58,8 @@ fn the_squared_hinge_solution_meets_its_dual_bound() {
             - alpha.pow2().sum() / (4.0 * cost);
         assert!(primal - dual < 1e-3 * primal, "primal {primal}, dual {dual}");
         assert!(
-            (fitted.objective.unwrap() - primal).abs() < 1e-4 * primal && fitted.notices.is_empty()
+            (fitted.objective.unwrap() - primal).abs() < 1e-4 * primal
+                && fitted.warnings.is_empty()
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{ClassifySettings, Download, Settings, Sweep, experiments::Study};
+use harmonium::{ClassifySettings, Settings, Sweep, experiments::Study};
 
 use super::Context;
 use crate::{
@@ -69,12 +69,7 @@ impl<'a> Context<'a> {
         source: Option<&Path>,
         runs: Option<usize>,
     ) -> Result<Study<'a>, Failure> {
-        if let Some(download) = source
-            .and_then(Download::for_source)
-            .filter(|download| !download.is_cached() && cfg!(feature = "fetch"))
-        {
-            data::fetch(&download, self.console)?;
-        }
+        source.map(|source| data::fetch_if_named(source, self.console)).transpose()?;
         let study = Study::new(&args.out)
             .backend(self.backend)
             .quick(args.quick)

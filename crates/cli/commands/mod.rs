@@ -62,18 +62,23 @@ impl Context<'_> {
     }
 
     fn devices(self) -> Result<(), Failure> {
-        let (auto, found) =
-            (Backend::Auto.resolve(), Backend::ALL.map(|backend| (backend, backend.hardware())));
+        let (auto, found) = (
+            Backend::Auto.resolve(),
+            Vec::from_iter(Backend::ALL.iter().map(|&backend| (backend, backend.hardware()))),
+        );
         let detail = |hardware: &Result<String, harmonium::DeviceError>| {
             hardware.clone().unwrap_or_else(|error| error.to_string())
         };
-        let rows = found.each_ref().map(|(backend, hardware)| json!({"name": backend, "available": hardware.is_ok(), "detail": detail(hardware)}));
-        let lines = found
-            .each_ref()
-            .map(|(backend, hardware)| format!("{:8} {}\n", backend.to_string(), detail(hardware)));
+        let rows = Vec::from_iter(found.iter().map(|(backend, hardware)| {
+json!({"name": backend, "available": hardware.is_ok(), "detail": detail(hardware)})
+}));
+        let lines: String = found
+            .iter()
+            .map(|(backend, hardware)| format!("{:8} {}\n", backend.to_string(), detail(hardware)))
+            .collect();
         self.console.result(
             &json!({"devices": rows, "auto": auto}),
-            format!("{}auto     takes {auto}", lines.concat()),
+            format!("{lines}auto     takes {auto}"),
         )
     }
 }

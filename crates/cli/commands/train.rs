@@ -56,7 +56,7 @@ impl Context<'_> {
             .zip(1..)
             .map(|(layer, number)| text::layer(number, layer) + "\n")
             .collect();
-        self.console.result(&json!({"model": out, "rows": data.rows() - model.held_out.len(), "layers": model.layers}), format!("{lines}wrote {out}"))
+        self.console.result(&json!({"out": out, "rows": data.rows() - model.held_out.len(), "layers": model.layers}), format!("{lines}wrote {out}"))
     }
 
     /// The first Ctrl-C or SIGTERM ends the run after its epoch. The second ends it at once, which
@@ -70,7 +70,9 @@ impl Context<'_> {
                 .notice("saving at the end of this epoch; signal again to stop now");
         });
         if let Err(error) = caught {
-            self.console.notice(&format!("warning: signals cannot be caught ({error}), so one would lose the epoch in progress"));
+            self.console.warning(&format!(
+                "signals cannot be caught ({error}), so one would lose the epoch in progress"
+            ));
         }
     }
 }

@@ -12,8 +12,8 @@ impl Context<'_> {
     fn load(self, path: &Path, layer: Option<usize>) -> Result<Model, Failure> {
         let model = Loader::default().backend(self.backend).load(path)?;
         if !model.is_finished() {
-            self.console.notice(&format!(
-                "warning: {} was interrupted; `train --resume` would finish it",
+            self.console.warning(&format!(
+                "{} was interrupted; `train --resume` would finish it",
                 path.display()
             ));
         }
@@ -39,7 +39,7 @@ impl Context<'_> {
         let model = self.load(&source.model, source.layer)?;
         let data = reading.open(data, Some(&model), self.console)?;
         if let Some(warning) = model.range_warning(&data) {
-            self.console.notice(&warning);
+            self.console.warning(&warning);
         }
         Ok((model, data))
     }
@@ -53,11 +53,11 @@ impl Context<'_> {
         self.open(&args::Source { model: model.into(), layer: None }, data, reading)
     }
 
-    fn wrote(self, out: &Path, [rows, columns]: [usize; 2]) -> Result<(), Failure> {
+    fn wrote(self, out: &Path, [rows, width]: [usize; 2]) -> Result<(), Failure> {
         let out = out.display().to_string();
         self.console.result(
-            &json!({"out": out, "rows": rows, "columns": columns}),
-            format!("wrote {rows} rows of {columns} to {out}"),
+            &json!({"out": out, "rows": rows, "width": width}),
+            format!("wrote {rows} rows of {width} to {out}"),
         )
     }
 
@@ -91,9 +91,7 @@ impl Context<'_> {
             .unwrap_or_default())?;
         let (model, train) = self.open(&args.source, &args.train, &args.reading)?;
 
-        let holds_out = settings.holdout.is_some()
-            || settings.contiguous.is_some()
-            || args.reading.split == Some(Split::Test);
+        let holds_out = settings.holds_out() || args.reading.split == Some(Split::Test);
         let source = args
             .test
             .as_ref()
@@ -114,6 +112,7 @@ impl Context<'_> {
             .console
             .during("classifying", || model.classify(&train, test.as_ref(), &settings))?;
         result.notices.iter().for_each(|notice| self.console.notice(notice));
+        result.warnings.iter().for_each(|warning| self.console.warning(warning));
         if let Some(out) = &args.out {
             result.model.save(out)?;
             self.console.notice(&format!("wrote {}", out.display()));
@@ -122,10 +121,10 @@ impl Context<'_> {
     }
 
     pub(super) fn predict(self, args: args::Predict) -> Result<(), Failure> {
-        args.out
-            .as_ref()
-            .map(|out| args.reading.check_output(out, &[&args.data, &args.model]))
-            .transpose()?;
+        if let Some(out) = &args.out {
+            args.reading.check_output(out, &[&args.data, &args.model])?;
+            require_extension(out, &["csv"])?;
+        }
         let (model, data) = self.open_file(&args.model, &args.data, &args.reading)?;
         let predictions = self.console.during("predicting", || model.predict(&data))?;
         let evaluation = data.labels().is_ok().then(|| predictions.evaluate(&data));
@@ -165,7 +164,7 @@ impl Context<'_> {
         let (model, data) = self.open(&args.source, &args.data, &args.reading)?;
         let profile = self.console.during("profiling", || model.profile(&data, &args.settings))?;
         if let Some(warning) = profile.warning() {
-            self.console.notice(&format!("warning: {warning}"));
+            self.console.warning(&warning);
         }
         args.out.map(|out| harmonium::save_profile_plots(&profile, out)).transpose()?;
         let mut result = json!(profile);
@@ -181,6 +180,7 @@ impl Context<'_> {
         let (model, data) = self.open_file(&args.model, &args.data, &args.reading)?;
         let score = self.console.during("scoring", || model.score(&data, &args.settings))?;
         score.notices.iter().for_each(|notice| self.console.notice(notice));
+        score.warnings.iter().for_each(|warning| self.console.warning(warning));
         args.out.map(|out| score.save_rows(out)).transpose()?;
         self.console.result(&score, text::score(&score))
     }
@@ -225,6 +225,7 @@ impl Context<'_> {
             &args.out,
             &Vec::from_iter([&*args.model].into_iter().chain(args.data.as_deref())),
         )?;
+        require_extension(&args.out, &["html"])?;
         let model = self.load(&args.model, None)?;
         let data = args
             .data

@@ -26,6 +26,7 @@ impl ImageShape {
     }
 
     /// The grey square of so many pixels, if there is one of 8 × 8 or more.
+    #[doc(hidden)]
     pub fn square(pixels: usize) -> Option<Self> {
         let side = pixels.isqrt();
         (side >= 8 && side * side == pixels).then_some(Self {
@@ -93,6 +94,8 @@ pub struct Dataset {
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) image: Option<ImageShape>,
     pub(crate) labels: Option<Labels>,
+    /// The row, from 1, that keeps the data from having labels.
+    pub(crate) first_unlabelled: Option<usize>,
     pub(crate) label_column: Option<String>,
     pub(crate) ids: Option<Ids>,
     pub(crate) notices: Vec<String>,
@@ -157,7 +160,8 @@ impl Dataset {
 
     /// The labels, or an error that says how to supply them.
     pub fn labels(&self) -> Result<&Labels, DataError> {
-        self.labels.as_ref().ok_or_else(|| Problem::NoLabels.of(&self.name))
+        let problem = || self.first_unlabelled.map_or(Problem::NoLabels, Problem::MissingLabel);
+        self.labels.as_ref().ok_or_else(|| problem().of(&self.name))
     }
 
     /// The name of the column that held the labels.
@@ -189,6 +193,7 @@ impl Dataset {
             columns: self.columns.clone(),
             image: self.image,
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
+            first_unlabelled: self.first_unlabelled,
             label_column: self.label_column.clone(),
             ids: self.ids.as_ref().map(ids),
             notices: Vec::new(),
@@ -202,17 +207,34 @@ impl Dataset {
             crate::formats::find_column(present, name, 0).map_err(|problem| problem.of(&self.name))
         };
         let columns = names.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
+        Ok(Self { columns: Some(names.to_vec()), ..self.gather(&columns) })
+    }
+
+    /// Grey images with each pixel repeated in three channels. Other data is unchanged.
+    #[doc(hidden)]
+    pub fn in_colour(&self) -> Self {
+        let Some(grey) = self.image.filter(|image| image.channels == 1) else {
+            return self.clone();
+        };
+        let columns = Vec::from_iter((0..3 * self.width).map(|value| value / 3));
+        Self {
+            image: Some(ImageShape { channels: 3, ..grey }),
+            columns: None,
+            ..self.gather(&columns)
+        }
+    }
+
+    fn gather(&self, columns: &[usize]) -> Self {
         let cells = self
             .stored
             .iter()
             .flat_map(|row| columns.iter().map(move |column| row * self.width + column));
-        Ok(Self {
+        Self {
             values: Arc::new(cells.map(|cell| self.values.get(cell)).collect()),
-            width: names.len(),
+            width: columns.len(),
             stored: (0..self.rows()).collect(),
-            columns: Some(names.to_vec()),
             ..self.clone()
-        })
+        }
     }
 
     /// The same rows with NaN wherever `mask` is not zero. A mask of one row serves for all.
@@ -235,6 +257,7 @@ impl Dataset {
     }
 
     /// Calls `visit` with each of the given rows in turn.
+    #[doc(hidden)]
     pub fn for_rows(&self, rows: impl IntoIterator<Item = usize>, mut visit: impl FnMut(&[f64])) {
         let mut values = vec![0.0; self.width];
         for row in rows {

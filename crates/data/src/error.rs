@@ -69,6 +69,10 @@ pub enum Problem {
     )]
     WhichLabel(String),
     #[error(
+        "column {0:?} is one of the model's inputs, so it cannot be the label or be ignored: train again without it"
+    )]
+    ModelInput(String),
+    #[error(
         "{place}: {text:?} is not a number; correct it, or leave the column out with --ignore, or name it with --label-column"
     )]
     Text { place: String, text: String },
@@ -110,6 +114,7 @@ pub enum Problem {
 
 impl Problem {
     /// The error that says which data has this problem.
+    #[doc(hidden)]
     pub fn of(self, name: impl fmt::Display) -> DataError {
         DataError { name: name.to_string(), problem: self }
     }

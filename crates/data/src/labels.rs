@@ -15,10 +15,12 @@ pub struct Labels {
 
 impl Labels {
     /// Labels from their names. `1`, `1.0` and `+1` are one class, and classes are put in numeric
-    /// order if all are numbers, else in the order of their text.
+    /// order if all are numbers, else in the order of their text. A code such as `007` is text.
     pub(crate) fn from_names(names: &[String]) -> Result<Self, Problem> {
-        let number =
-            |name: &str| name.replace(',', ".").parse::<f64>().ok().filter(|x| x.abs() < 1e15);
+        let number = |name: &str| {
+            let is_code = matches!(name.as_bytes(), [b'0', b'0'..=b'9', ..]);
+            name.replace(',', ".").parse::<f64>().ok().filter(|x| x.abs() < 1e15 && !is_code)
+        };
         let Some(numbers) = names.iter().map(|name| number(name)).collect::<Option<Vec<f64>>>()
         else {
             return Ok(Self::indexed(names, |a, b| a.cmp(b)));

@@ -38,7 +38,7 @@ pub struct Download {
 
 impl Download {
     /// The names of the data sets that can be downloaded.
-    pub const NAMES: [&str; 2] = ["mnist", "cifar-10"];
+    pub const NAMES: &[&str] = &["mnist", "cifar-10"];
 
     /// The data set of this name.
     ///

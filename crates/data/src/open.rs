@@ -65,6 +65,7 @@ impl Contents {
         if let Some(path) = &options.label_file {
             let labels = formats::read_labels(path, self.rows());
             self.labels = Some(labels.map_err(|problem| problem.of(path.display()))?);
+            self.label_column = None;
         }
         let data = self.checked(name, options).map_err(|problem| problem.of(name))?;
         if options.missing != Missing::Keep {
@@ -99,16 +100,11 @@ impl Contents {
         let pick = |names: &[String]| -> Vec<String> {
             stored.iter().map(|&row| names[row].clone()).collect()
         };
-        let labels = match self.labels.as_deref().map(pick) {
-            // Rows to be predicted often come with an empty label column.
-            Some(names) if names.iter().all(String::is_empty) => None,
-            Some(names) => match names.iter().position(String::is_empty) {
-                Some(_) if options.missing == Missing::Keep => None,
-                Some(row) => return Err(Problem::MissingLabel(stored[row] + 1)),
-                None => Some(Labels::from_names(&names)?),
-            },
-            None => None,
-        };
+        // Rows to be predicted often lack labels, so a gap is a fault only once they are needed.
+        let names = self.labels.as_deref().map(pick);
+        let gap = names.iter().flatten().position(String::is_empty);
+        let labels =
+            names.filter(|_| gap.is_none()).map(|names| Labels::from_names(&names)).transpose()?;
         let square =
             || ImageShape::square(self.width).filter(|_| self.values.are_bytes_reaching(255));
         Ok(Dataset {
@@ -118,6 +114,7 @@ impl Contents {
                 (Some(labels), Some(grouping)) => Some(labels.grouped(grouping)?),
                 (labels, _) => labels,
             },
+            first_unlabelled: gap.map(|row| stored[row] + 1),
             ids: self.ids.map(|ids| crate::Ids { names: pick(&ids.names), ..ids }),
             values: Arc::new(self.values),
             width: self.width,

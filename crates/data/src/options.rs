@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::{Grouping, ImageShape};
 
 /// The choices in reading data. The defaults suit a clean file.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, derive_setters::Setters)]
+#[derive(Clone, Debug, Default, Deserialize, derive_setters::Setters)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[setters(strip_option, into)]
 #[non_exhaustive]
@@ -38,12 +38,19 @@ pub struct ReadOptions {
     /// The array to take from an `.npz` that has several.
     pub array: Option<String>,
     /// Treats each flat row as an image of this shape.
+    #[serde(deserialize_with = "shape_from_text")]
     pub image_shape: Option<ImageShape>,
     /// The feature columns that a model expects. They are taken by name from a table with a header,
     /// and its other columns are skipped.
+    #[serde(skip)]
     pub expected_columns: Option<Vec<String>>,
     /// The column from which a model's labels came. It is the label if the table has it.
+    #[serde(skip)]
     pub expected_label: Option<String>,
+}
+
+fn shape_from_text<'de, D: Deserializer<'de>>(source: D) -> Result<Option<ImageShape>, D::Error> {
+    String::deserialize(source)?.parse().map(Some).map_err(D::Error::custom)
 }
 
 /// One of the two parts of a data set.

@@ -148,6 +148,7 @@ impl fmt::Display for Scaling {
 
 impl Dataset {
     /// Whether the rows look like 8-bit images: whole numbers that use the range up to 255.
+    #[doc(hidden)]
     pub fn is_8_bit(&self) -> bool {
         match self.image {
             Some(_) => self.values.are_bytes_reaching(128),

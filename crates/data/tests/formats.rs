@@ -168,7 +168,8 @@ fn a_missing_cell_is_named_dropped_filled_or_kept() {
         ),
         &["row 1, column 2"],
     );
-    refused(read("a,label\n1,x\n2,\n", plain()), &["row 2 has no label"]);
+    let partly_labelled = read("a,label\n1,x\n2,\n", plain()).unwrap();
+    assert!(partly_labelled.labels().unwrap_err().to_string().contains("row 2 has no label"));
 }
 
 #[test]

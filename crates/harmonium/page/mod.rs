@@ -161,11 +161,11 @@ impl Model {
 
 /// Each class's recall and, for up to 30 classes, where its rows went.
 pub(crate) fn confusion_table(evaluation: &Evaluation) -> Table {
-    let shown = if evaluation.classes.len() <= 30 { evaluation.classes.len() } else { 0 };
-    let classes = || evaluation.classes.iter().zip(&evaluation.confusion);
+    let shown = if evaluation.per_class.len() <= 30 { evaluation.per_class.len() } else { 0 };
+    let classes = || evaluation.per_class.iter().zip(&evaluation.confusion);
     let header = ["class", "rows", "recall"]
         .into_iter()
-        .chain(evaluation.classes[..shown].iter().map(|class| class.name.as_str()));
+        .chain(evaluation.per_class[..shown].iter().map(|class| class.name.as_str()));
     let rows = classes().map(|(class, counts)| {
         let recall = class.recall.map_or("-".into(), |recall| format!("{:.1}%", recall * 100.0));
         [class.name.clone(), class.rows.to_string(), recall]
@@ -186,7 +186,7 @@ pub(crate) fn confusion_table(evaluation: &Evaluation) -> Table {
 impl std::fmt::Display for crate::Classification {
     /// The accuracy, the baseline and the confusion matrix, for a terminal.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for trial in &self.trials {
+        for trial in &self.cross_validation {
             writeln!(f, "C = {}: {:.2}% by cross-validation", trial.c, trial.accuracy * 100.0)?;
         }
         writeln!(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use harmonium_data::ReadOptions;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::ModelKind;
+use crate::{ClassifySettings, ModelKind};
 
 pub const MAX_TRIALS: usize = 1_000_000;
 
@@ -45,4 +45,17 @@ pub fn combinations<T: DeserializeOwned>(grid: &toml::Table) -> Result<Vec<T>, S
         .into_iter()
         .map(|table| table.try_into().map_err(|error| error.to_string().trim_end().to_owned()))
         .collect()
+}
+
+/// Refuses classifier settings whose accuracy could not be ranked beside that of `other`.
+pub fn check(classify: &ClassifySettings, other: &ClassifySettings) -> Result<(), &'static str> {
+    if classify.holds_out() {
+        Err("a sweep tests on its folds, so [classify] takes no hold-out")
+    } else if classify.c.as_ref().is_some_and(|c| c.len() != 1) {
+        Err("each trial takes one value of c, so write them as a flat list")
+    } else if classify.balanced != other.balanced {
+        Err("balanced changes what accuracy means, so it takes one value in a sweep")
+    } else {
+        Ok(())
+    }
 }

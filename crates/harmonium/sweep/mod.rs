@@ -93,6 +93,10 @@ impl Sweep {
         }
         let trainings: Vec<Settings> = combinations(&grid.train).map_err(refuse)?;
         let classifiers: Vec<ClassifySettings> = combinations(&grid.classify).map_err(refuse)?;
+        classifiers
+            .iter()
+            .try_for_each(|classify| grid::check(classify, &classifiers[0]))
+            .map_err(|cause| refuse(cause.into()))?;
         let (seeds, folds) = (grid.seeds.unwrap_or(vec![0]), grid.folds.unwrap_or(5));
         let trials = trainings.len().saturating_mul(classifiers.len()).saturating_mul(seeds.len());
         require(
@@ -123,7 +127,9 @@ impl Sweep {
         }
         Ok(Self {
             kind: grid.kind,
-            fingerprint: data.fingerprint() + &fingerprint(&labels),
+            fingerprint: fingerprint(
+                &json!([data.fingerprint(), data.image_shape(), labels]).to_string(),
+            ),
             data,
             seeds,
             folds,
@@ -213,7 +219,15 @@ impl Sweep {
             );
             let model = self.model(train, &rest, Some(fold))?;
             for (accuracies, classify) in accuracies.iter_mut().zip(group) {
-                accuracies.push(model.classify(&rest, Some(&own), classify)?.evaluation.accuracy);
+                let found = model.classify(&rest, Some(&own), classify)?.evaluation;
+                let recalls =
+                    Vec::from_iter(found.per_class.iter().filter_map(|class| class.recall));
+                let is_balanced = classify.balanced == Some(true);
+                accuracies.push(if is_balanced {
+                    mean_and_deviation(&recalls).0
+                } else {
+                    found.accuracy
+                });
             }
         }
         Ok(accuracies)

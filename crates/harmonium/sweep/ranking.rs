@@ -70,9 +70,7 @@ impl Ranking {
     /// A row for each combination, with a column for each setting that varies.
     fn table(&self) -> Table {
         let settings = self.ranking.iter().map(|standing| {
-            let classify = entries(&standing.classify).into_iter().map(|(key, value)| {
-                (if key == "holdout" { "classify.holdout".into() } else { key }, value)
-            });
+            let classify = entries(&standing.classify);
             entries(&standing.train).into_iter().chain(classify).collect::<serde_json::Map<_, _>>()
         });
         let settings: Vec<_> = settings.collect();

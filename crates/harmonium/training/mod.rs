@@ -31,8 +31,10 @@ const CACHE_BYTES: usize = 200 << 20;
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
-    /// A sentence for the user: a choice that was made, or a warning.
+    /// A sentence for the user, about a choice that was made.
     Notice(&'a str),
+    /// A sentence for the user, about something that is probably wrong.
+    Warning(&'a str),
     /// A layer's training begins or resumes.
     #[non_exhaustive]
     Layer {
@@ -161,7 +163,7 @@ impl<'a> Training<'a> {
             if let Some((stages, old)) = saved.take()
                 && (stages.len() > index + 1 || old.classifier.is_some())
             {
-                self.notice(&format!(
+                self.warn(&format!(
                     "what was fitted on top of layer {} no longer fits it, and is dropped",
                     index + 1
                 ));
@@ -172,7 +174,13 @@ impl<'a> Training<'a> {
                 return Ok(model);
             }
         }
-        Ok(saved.map_or(model, |(_, unchanged)| unchanged))
+        match saved {
+            Some((_, unchanged)) if unchanged.is_finished() => return Ok(unchanged),
+            // An interrupted run can be declared long enough, by fewer epochs or less patience.
+            Some(_) => self.save(&mut model, true)?,
+            None => {}
+        }
+        Ok(model)
     }
 
     /// Runs a layer to its end, or until the observer breaks, and leaves it on top of the model.
@@ -199,25 +207,31 @@ impl<'a> Training<'a> {
             if is_over || is_due {
                 model.stages.truncate(below);
                 model.stages.push(run.stage());
-                model.depth = model.stages.len();
-                model
-                    .provenance
-                    .iter_mut()
-                    .for_each(|provenance| provenance.is_finished = is_top && run.is_done());
-                self.checkpoint.as_ref().map(|path| model.save(path)).transpose()?;
+                self.save(model, is_top && run.is_done())?;
                 last_saved = Some(Instant::now());
             }
             if is_over {
                 warnings(&run.history, plan)
                     .filter(|_| run.is_done())
-                    .for_each(|warning| self.notice(&warning));
+                    .for_each(|warning| self.warn(&warning));
                 return Ok(flow);
             }
         }
     }
 
+    /// Brings the model's record of itself up to date, and writes any checkpoint.
+    fn save(&self, model: &mut Model, is_finished: bool) -> Result<()> {
+        model.depth = model.stages.len();
+        model.provenance.iter_mut().for_each(|provenance| provenance.is_finished = is_finished);
+        self.checkpoint.as_ref().map_or(Ok(()), |path| model.save(path))
+    }
+
     fn notice(&mut self, text: &str) {
         let _ = (self.observer)(Event::Notice(text));
+    }
+
+    fn warn(&mut self, text: &str) {
+        let _ = (self.observer)(Event::Warning(text));
     }
 }
 
@@ -235,11 +249,11 @@ fn warnings(history: &History, plan: &LayerPlan) -> impl Iterator<Item = String>
         .and_then(|last| last.swap_rates.iter().copied().reduce(f32::min))
         .filter(|&rate| rate < 0.1);
     let dead = is_dead.then(|| {
-        format!("warning: no unit came alive, so the features say nothing about the data; {advice}")
+        format!("no unit came alive, so the features say nothing about the data; {advice}")
     });
     let stuck = least_swaps.map(|rate| {
         format!(
-            "warning: the least swap rate is {:.1}%, so chains hardly cross between \
+            "the least swap rate is {:.1}%, so chains hardly cross between \
              temperatures; raise --temperatures",
             rate * 100.0
         )

@@ -113,8 +113,8 @@ impl Training<'_> {
         for plan in plans {
             let (size, batch) = (plan.settings.subset_size.unwrap_or(0), plan.pace.batch);
             if size as f64 > (batch as f64).log2() {
-                self.notice(&format!(
-                    "warning: {size} units can tell the {batch} rows of a batch apart by \
+                self.warn(&format!(
+                    "{size} units can tell the {batch} rows of a batch apart by \
                      memorising them; lower --subset-size or raise --batch"
                 ));
             }

@@ -13,6 +13,7 @@ pub struct Infomax {
 
 impl Infomax {
     /// The most snapshots that [`worth_keeping`](Self::worth_keeping) asks for.
+    #[doc(hidden)]
     pub const SNAPSHOTS: usize = 16;
 
     /// The first epoch with the greatest AMI.
@@ -50,6 +51,7 @@ impl Infomax {
     ///
     /// With θ below zero, a later peak raises the AMI aimed for, so any epoch above the present aim
     /// may be needed. Past [`SNAPSHOTS`](Self::SNAPSHOTS), those with the most alike AMI are thinned.
+    #[doc(hidden)]
     pub fn worth_keeping(self, curve: &[f64], held: &[usize]) -> Vec<usize> {
         let Some(chosen) = self.choose(curve, held.iter().copied()) else { return Vec::new() };
         if self.theta >= 0.0 {

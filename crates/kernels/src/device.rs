@@ -37,7 +37,7 @@ pub enum DeviceError {
 
 impl Backend {
     /// Every backend, compiled in or not.
-    pub const ALL: [Self; 3] = [Self::Flex, Self::NdArray, Self::Wgpu];
+    pub const ALL: &[Self] = &[Self::Flex, Self::NdArray, Self::Wgpu];
 
     /// The backend that `self` stands for on this machine: itself, unless it is `Auto`.
     pub fn resolve(self) -> Self {
@@ -81,7 +81,7 @@ impl Backend {
 
 /// One device for each backend that is compiled in, so that one test body covers them all.
 pub fn every_device() -> Result<Vec<Device>, DeviceError> {
-    let opened = Backend::ALL.into_iter().map(Backend::device);
+    let opened = Backend::ALL.iter().copied().map(Backend::device);
     opened.filter(|device| !matches!(device, Err(DeviceError::NotCompiled(_)))).collect()
 }
 

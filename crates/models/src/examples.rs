@@ -126,6 +126,7 @@ impl Examples {
     }
 
     /// The same examples, fetched once and kept on the device, if they fit in so many bytes.
+    #[doc(hidden)]
     pub fn cached_within(self, bytes: usize) -> Self {
         if self.count() * self.width() > bytes / size_of::<f32>() {
             return self;

@@ -24,10 +24,12 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
 
     let (mut values, mut labels, mut ids) = (Values::default(), Vec::new(), Vec::new());
     let (mut first_comma, mut any_clear_comma, mut any_point) = (None, false, false);
-    for row in layout::rows(text, layout.separator)
-        .skip(layout.skipped)
-        .take(options.limit.unwrap_or(usize::MAX))
-    {
+    // A label file is compared with the whole table, so the limit must wait.
+    let limit = options.limit.filter(|_| options.label_file.is_none()).unwrap_or(usize::MAX);
+    let (mut last_record, mut blank_rows) = (None, 0);
+    for row in layout::rows(text, layout.separator).skip(layout.skipped).take(limit) {
+        let record = row.position().map_or(0, csv::Position::record);
+        blank_rows += last_record.replace(record).map_or(0, |last| record - last - 1);
         if row.len() < layout.width || layout::filled(&row) > layout.width {
             return Err(Problem::Ragged {
                 line: layout::line(text, &row),
@@ -72,15 +74,19 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
 
     let name =
         |column: usize| header.map(|names| names[column].clone()).filter(|name| !name.is_empty());
-    let title = |&column: &usize| name(column).unwrap_or_else(|| format!("column {}", column + 1));
     let mut contents = Contents {
-        columns: header.map(|_| roles.features.iter().map(title).collect()),
+        columns: header.map(|names| {
+            roles.features.iter().map(|&column| roles::feature_name(names, column)).collect()
+        }),
         labels: roles.label.map(|_| labels),
         label_column: roles.label.and_then(name),
         ids: roles.id.map(|column| Ids { column: name(column).unwrap_or("id".into()), names: ids }),
         notices: layout.notices.clone(),
         ..Contents::new(values, roles.features.len())
     };
+    if blank_rows > 0 {
+        contents.notices.push(format!("skipped {blank_rows} rows whose cells are all blank"));
+    }
     if options.expected_columns.is_none() {
         for (feature, &column) in roles.features.iter().enumerate() {
             if looks_like_an_id(&contents, feature) {
@@ -112,13 +118,16 @@ pub fn read_labels(text: &str, rows: usize) -> Result<Vec<String>, Problem> {
         return Err(Problem::LabelWidth(wide.len()));
     }
     let labels: Vec<String> = lines.iter().map(|line| cells::label(&line[column])).collect();
+    // A blank line may be a missing label, whose place the header must not take.
+    let with_blanks = text.trim().lines().count().max(labels.len());
     let has_header = labels.split_first().is_some_and(|(first, rest)| {
         let heads_numbers =
             cells::is_text(first) && rest.iter().all(|label| cells::is_number(label));
         let is_named = roles::LABEL_NAMES.contains(&&*first.to_lowercase());
         has_index
             || heads_numbers
-            || !rest.contains(first) && (is_named || cells::is_text(first) && rest.len() == rows)
+            || !rest.contains(first)
+                && (is_named || cells::is_text(first) && (rest.len()..with_blanks).contains(&rows))
     });
     Ok(labels[usize::from(has_header)..].to_vec())
 }

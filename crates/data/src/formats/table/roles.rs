@@ -15,6 +15,11 @@ pub struct Roles {
     pub id: Option<usize>,
 }
 
+/// The name by which a model knows a column, even one whose header is blank.
+pub fn feature_name(names: &[String], column: usize) -> String {
+    if names[column].is_empty() { format!("column {}", column + 1) } else { names[column].clone() }
+}
+
 impl Roles {
     pub fn assign(layout: &mut Layout, options: &ReadOptions) -> Result<Self, Problem> {
         let names = layout.header.as_deref().unwrap_or_default();
@@ -24,8 +29,8 @@ impl Roles {
         }
         let find = |wanted: &String| find_column(names, wanted, layout.width);
         let id = options.id.as_ref().map(find).transpose()?;
-        let mut taken =
-            options.ignore.iter().map(find).chain(id.map(Ok)).collect::<Result<Vec<usize>, _>>()?;
+        let ignored = options.ignore.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
+        let mut taken = Vec::from_iter(ignored.iter().copied().chain(id));
 
         let index_columns = names
             .iter()
@@ -47,8 +52,11 @@ impl Roles {
             .filter(|&column| LABEL_NAMES.contains(&&*names[column].to_lowercase()))
             .filter(is_free)
             .collect();
-        let remembered =
-            options.expected_label.as_ref().and_then(|name| find_column(names, name, 0).ok());
+        let remembered = options
+            .expected_label
+            .as_ref()
+            .and_then(|name| find_column(names, name, 0).ok())
+            .filter(is_free);
         let label = match (
             options.label_column.as_ref().map(find).transpose()?.or(remembered),
             &likely[..],
@@ -70,12 +78,17 @@ impl Roles {
         let mut features: Vec<usize> =
             (0..layout.width).filter(|column| !taken.contains(column)).collect();
         if let Some(expected) = expected {
-            let exact: HashMap<&String, usize> = names.iter().zip(0..).collect();
+            let exact: HashMap<String, usize> =
+                (0..names.len()).map(|column| (feature_name(names, column), column)).collect();
             let find = |name: &String| {
                 exact.get(name).map_or_else(|| find_column(names, name, 0), |&column| Ok(column))
             };
             let wanted = expected.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
             let used: HashSet<&usize> = wanted.iter().collect();
+            if let Some(&column) = ignored.iter().chain(&label).find(|column| used.contains(column))
+            {
+                return Err(Problem::ModelInput(names[column].clone()));
+            }
             let extra: Vec<&String> = features
                 .iter()
                 .filter(|column| !used.contains(column))

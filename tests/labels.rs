@@ -1,0 +1,70 @@
+//! Which column is the label, and what its classes are called, from one file to the next.
+
+use crate::sandbox::{Sandbox, measurements, table};
+
+/// Two measurements, then two targets that each follow one of them.
+fn two_targets() -> String {
+    let value = |row: usize, column: usize| {
+        let bit = (row >> (column % 2) & 1) as f32;
+        if column < 2 { 9.0 * bit + (row % 7) as f32 / 7.0 } else { bit }
+    };
+    format!("p,q,a,b\n{}", table(60, 4, value))
+}
+
+#[test]
+fn a_models_input_cannot_also_be_its_label() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.csv", two_targets());
+    sandbox.run("train grbm d.csv --epochs 2 --out m");
+    for flags in ["--label-column a", "--ignore a"] {
+        sandbox.fails(&format!("classify m d.csv {flags}"), 1, &["\"a\"", "model's inputs"]);
+    }
+}
+
+#[test]
+fn a_classifier_remembers_its_own_label_column() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d.csv", two_targets());
+    sandbox.run("train grbm d.csv --label-column a --ignore b --epochs 20 --out m");
+    sandbox.run("classify m d.csv --label-column b --out c");
+    assert_eq!(sandbox.number("predict c d.csv", "accuracy"), 1.0);
+}
+
+#[test]
+fn a_partly_labelled_table_is_predicted_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.run("classify raw t.csv --out m");
+    sandbox.write("some.csv", measurements(90, 4, ["red", "", "blue"]));
+    assert_eq!(sandbox.json("predict m some.csv")["rows"], 90);
+    sandbox.fails("classify raw some.csv", 1, &["row 31 has no label"]);
+}
+
+#[test]
+fn a_label_file_takes_a_limit_and_its_header_never_fills_a_gap() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x.csv", table(40, 2, |row, column| (row % 2 + column) as f32));
+    sandbox.write("y.txt", format!("kind\n{}", "up\ndown\n".repeat(20)));
+    let line = "classify raw x.csv --label-file y.txt";
+    assert_eq!(sandbox.json(&format!("{line} --limit 20"))["training_rows"], 16);
+    sandbox.write("y.txt", format!("kind\nup\n\n{}", "up\ndown\n".repeat(19)));
+    sandbox.fails(line, 1, &["40 rows", "39 labels"]);
+}
+
+#[test]
+fn a_class_is_the_same_whatever_others_are_in_the_file() {
+    let sandbox = Sandbox::new();
+    for [first, second] in [["007", "01"], ["1.0", "2.0"]] {
+        sandbox.write("all.csv", measurements(90, 4, [first, second, "other"]));
+        sandbox.run("classify raw all.csv --out m");
+        let found = sandbox.json("predict m all.csv --limit 60");
+        assert!(found["accuracy"].as_f64().unwrap() > 0.9 && found["predictions"][0] == first);
+    }
+}
+
+#[test]
+fn a_hold_out_beside_test_data_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("classify raw t.csv --test t.csv --holdout 0.3", 2, &["no effect"]);
+    let found = sandbox.json("classify raw t.csv --test t.csv --contiguous false");
+    assert!(found["warnings"][0].as_str().unwrap().contains("optimistic"));
+}
