@@ -176,7 +176,7 @@ pub struct Settings {
     /// The number of patches. Default: 100,000.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub patch_count: Option<usize>,
-    /// The seed of every random choice. Default: 0.
+    /// The seed of every random choice, below 2⁶³. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub seed: Option<u64>,
 }

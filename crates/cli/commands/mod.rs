@@ -62,20 +62,15 @@ impl Context<'_> {
     }
 
     fn devices(self) -> Result<(), Failure> {
-        let (auto, found) = (
-            Backend::Auto.resolve(),
-            Vec::from_iter(Backend::ALL.iter().map(|&backend| (backend, backend.hardware()))),
-        );
-        let detail = |hardware: &Result<String, harmonium::DeviceError>| {
-            hardware.clone().unwrap_or_else(|error| error.to_string())
-        };
-        let rows = Vec::from_iter(found.iter().map(|(backend, hardware)| {
-json!({"name": backend, "available": hardware.is_ok(), "detail": detail(hardware)})
-}));
-        let lines: String = found
-            .iter()
-            .map(|(backend, hardware)| format!("{:8} {}\n", backend.to_string(), detail(hardware)))
-            .collect();
+        let auto = Backend::Auto.resolve();
+        let (mut rows, mut lines) = (Vec::new(), String::new());
+        for backend in Backend::ALL {
+            let hardware = backend.hardware();
+            let is_available = hardware.is_ok();
+            let detail = hardware.unwrap_or_else(|error| error.to_string());
+            lines += &format!("{:8} {detail}\n", backend.to_string());
+            rows.push(json!({"name": backend, "available": is_available, "detail": detail}));
+        }
         self.console.result(
             &json!({"devices": rows, "auto": auto}),
             format!("{lines}auto     takes {auto}"),

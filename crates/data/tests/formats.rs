@@ -139,6 +139,8 @@ fn a_column_called_label_is_never_a_feature_and_an_id_is_noticed() {
     let data = read(table, plain().id("name").ignore(vec!["note".into()])).unwrap();
     assert_eq!((data.width(), data.ids().unwrap().names.join(" ")), (1, "ann bob".into()));
     refused(read("x,label,class\n1,2,3\n", plain()), &["could each be the label"]);
+    let digits = Dataset::open("digits", &plain().id("name")).unwrap();
+    assert!(digits.notices()[0].contains("no columns to pick") && data.notices().is_empty());
 }
 
 #[test]
