@@ -140,16 +140,10 @@ fn development(study: &Study<'_>, run: &Run) -> Result<Vec<Block>> {
         curve("training", |accuracy| accuracy.training),
     ]);
     let plot = plot.marker(run.chosen[PEAK] as f64, "kept epoch");
-    blocks.push(
-        study.figure(
-            "figure-1-accuracy",
-            Block::Plot(
-                "Training accuracy moves with test accuracy, which is not how overfitting looks."
-                    .into(),
-                plot,
-            ),
-        )?,
-    );
+    blocks.push(study.figure(
+        "figure-1-accuracy",
+        Block::Plot("Overfitting would lower the test curve alone.".into(), plot),
+    )?);
 
     let history = crate::History { kept_epoch: run.chosen[PEAK], ..run.history.clone() };
     for (name, block) in
