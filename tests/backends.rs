@@ -17,7 +17,10 @@ fn a_model_from_one_backend_encodes_alike_on_the_others() {
     for (trained_on, kind) in compiled().flat_map(|backend| {
         ["rbm", "grbm --patch-size 5 --patch-count 1000"].map(|kind| (backend, kind))
     }) {
-        sandbox.run(&format!("train {kind} digits --limit 100 --hidden 20 --epochs 3 --device {trained_on} --out m --force"));
+        sandbox.run(&format!(
+            "train {kind} digits --limit 100 --hidden 20 --epochs 3 --device {trained_on} --out m \
+             --force"
+        ));
         let encodings = Vec::from_iter(compiled().map(|backend| {
             sandbox.run(&format!("encode m digits --limit 20 --device {backend} --out f.npy"));
             sandbox.array("f.npy")
@@ -39,7 +42,10 @@ fn a_model_from_one_backend_encodes_alike_on_the_others() {
 fn the_number_of_threads_changes_nothing() {
     let sandbox = Sandbox::new();
     for threads in [1, 3] {
-        sandbox.run(&format!("train rbm digits --limit 500 --hidden 300 --epochs 2 --device flex --threads {threads} --out {threads}"));
+        sandbox.run(&format!(
+            "train rbm digits --limit 500 --hidden 300 --epochs 2 --device flex --threads \
+             {threads} --out {threads}"
+        ));
     }
     assert!(crate::resume::tensors(&sandbox, "1") == crate::resume::tensors(&sandbox, "3"));
 }

@@ -143,31 +143,49 @@ fn data_files() -> [(&'static str, Vec<u8>); 3] {
     ]
 }
 
+fn mostly_digits() -> impl Strategy<Value = u8> {
+    prop_oneof![4 => b'0'..=b'9', 1 => any::<u8>()]
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn a_damaged_model_is_refused_or_works_without_a_large_allocation(
         name in prop::sample::select(&FIXTURES[..]),
-        edits in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![4 => b'0'..=b'9', 1 => any::<u8>()]), 1..4),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), mostly_digits()), 1..4),
         kept in prop_oneof![9 => Just(1.0), 1 => 0.0..1.0],
     ) {
         let mut bytes = model_bytes(name);
         // Changing one digit to another keeps the JSON valid, and so reaches the checks behind it.
-        let places = Vec::from_iter((0..bytes.len()).filter(|&place| place < 8 || bytes[place].is_ascii_digit() && b":[,".contains(&bytes[place - 1])));
+        let places = Vec::from_iter((0..bytes.len()).filter(|&place| {
+            place < 8 || bytes[place].is_ascii_digit() && b":[,".contains(&bytes[place - 1])
+        }));
         edits.into_iter().for_each(|(place, byte)| bytes[*place.get(&places)] = byte);
         bytes.truncate((bytes.len() as f64 * kept) as usize);
         LARGEST.set(0);
         let loaded = Loader::default().backend(Backend::Flex).from_bytes(&bytes);
         prop_assert!(LARGEST.get() < 1 << 20);
         if let Ok(model) = loaded {
-            let rows = Dataset::open(fixture("rows.csv"), &ReadOptions::default().limit(3)).unwrap();
-            prop_assert!(model.predict(&rows).map_or(true, |predictions| predictions.names().count() == 3));
+            let rows =
+                Dataset::open(fixture("rows.csv"), &ReadOptions::default().limit(3)).unwrap();
+            prop_assert!(
+                model.predict(&rows).map_or(true, |predictions| predictions.names().count() == 3)
+            );
         }
     }
 
     #[test]
-    fn a_damaged_data_file_causes_no_large_allocation(kind in 0..3usize, edits in prop::collection::vec((0..76usize, any::<u8>()), 1..4), kept in 0.5..1.5) {
+    fn a_damaged_data_file_causes_no_large_allocation(
+        kind in 0..3usize,
+        edits in prop::collection::vec((0..76usize, any::<u8>()), 1..4),
+        kept in 0.5..1.5,
+    ) {
         let (name, mut bytes) = data_files()[kind].clone();
         let (folder, length) = (tempfile::tempdir().unwrap(), bytes.len());
         edits.into_iter().for_each(|(place, byte)| bytes[place % length] = byte);

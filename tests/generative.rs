@@ -14,7 +14,10 @@ fn a_grbm_samples_four_separated_modes_in_their_true_shares() {
             10.0 * (mode(row) >> axis & 1) as f32 + Stream::new(0).at(row).normal(axis as u32)
         }),
     );
-    sandbox.run("train grbm four.csv --hidden 8 --sampler exact --learn-sigma --rate 0.03 --schedule linear --device flex --out m");
+    sandbox.run(
+        "train grbm four.csv --hidden 8 --sampler exact --learn-sigma --rate 0.03 --schedule \
+         linear --device flex --out m",
+    );
     sandbox.run("sample m --count 1000 --steps 400 --out s.npy");
     let samples = sandbox.array("s.npy");
     for (mode, share) in [0.4, 0.3, 0.2, 0.1].into_iter().enumerate() {
@@ -111,7 +114,10 @@ fn samples_come_through_a_stack_and_by_class() {
     assert_eq!(sandbox.number("sample stack --count 3 --steps 10 --out s.png", "columns"), 784.0);
 
     sandbox.write("bits.csv", table(200, 7, |row, column| f32::from((row + column / 3) % 2 == 1)));
-    sandbox.run("train drbm bits.csv --label-column 7 --objective generative --hidden 8 --rate 0.03 --epochs 60 --keep last --out m");
+    sandbox.run(
+        "train drbm bits.csv --label-column 7 --objective generative --hidden 8 --rate 0.03 \
+         --epochs 60 --keep last --out m",
+    );
     for class in [0, 1] {
         sandbox.run(&format!("sample m --class {class} --count 50 --steps 100 --out s.npy"));
         assert!((sandbox.array("s.npy").column(0).mean().unwrap() - f64::from(class)).abs() < 0.2);

@@ -72,8 +72,14 @@ fn the_reported_ami_is_that_of_the_encoded_rows_at_the_kept_epoch() {
 #[test]
 fn a_patch_model_classifies_whole_images() {
     let sandbox = Sandbox::new();
-    sandbox.run("train grbm digits --limit 400 --patch-size 6 --patch-count 4000 --hidden 24 --epochs 15 --out m");
-    let found = sandbox.json("classify m digits --limit 400 --encoding both-polarities --regions 3 --c 30,300 --folds 2 --out c");
+    sandbox.run(
+        "train grbm digits --limit 400 --patch-size 6 --patch-count 4000 --hidden 24 --epochs 15 \
+         --out m",
+    );
+    let found = sandbox.json(
+        "classify m digits --limit 400 --encoding both-polarities --regions 3 --c 30,300 --folds \
+         2 --out c",
+    );
     assert!(
         found["svm"] == "squared-hinge"
             && found["features"] == 24 * 2 * 9

@@ -54,7 +54,11 @@ fn a_supervised_model_never_sees_the_fold_that_scores_it() {
             harmonium::models::Stream::new(0).at(row).uniform(column as u32).round()
         }),
     );
-    sandbox.write("grid.toml", "kind = 'drbm'\ndata = 'noise.csv'\nfolds = 3\nread.label-column = '1'\ntrain = { epochs = 60, hidden = 8, holdout = 0, rate = 0.03 }");
+    sandbox.write(
+        "grid.toml",
+        "kind = 'drbm'\ndata = 'noise.csv'\nfolds = 3\nread.label-column = '1'\ntrain = { epochs \
+         = 60, hidden = 8, holdout = 0, rate = 0.03 }",
+    );
     assert!(sandbox.number("sweep grid.toml --out out", "ranking/0/accuracy") < 0.75);
 }
 

@@ -19,10 +19,12 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Where to compute. auto takes a GPU if one is compiled in and present.
-    #[arg(long, global = true, help_heading = "Everywhere", default_value = "auto", value_parser = choice::<Backend>())]
+    #[arg(long, global = true, help_heading = "Everywhere", default_value = "auto")]
+    #[arg(value_parser = choice::<Backend>())]
     pub device: Backend,
     /// The number of CPU threads. Default: one for each core.
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     /// Prints the results as one JSON object.
     #[arg(long, global = true, help_heading = "Everywhere")]
@@ -40,7 +42,8 @@ pub enum Command {
     /// Trains a model, with a checkpoint after each epoch.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example:\n  harmonium train rbm digits --hidden 200 --epochs 30 --out digits.safetensors"
+        after_help = "Example:\n  harmonium train rbm digits --hidden 200 --epochs 30 --out \
+                      digits.safetensors"
     )]
     Train(Box<Train>),
     /// Writes each row's features.
@@ -52,25 +55,29 @@ pub enum Command {
     /// Fits a linear SVM on the features, and tests it.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example:\n  harmonium classify digits.safetensors digits --out classifier.safetensors"
+        after_help = "Example:\n  harmonium classify digits.safetensors digits --out \
+                      classifier.safetensors"
     )]
     Classify(Classify),
     /// Writes each row's class.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example:\n  harmonium predict classifier.safetensors digits --split test --out classes.csv"
+        after_help = "Example:\n  harmonium predict classifier.safetensors digits --split test \
+                      --out classes.csv"
     )]
     Predict(Predict),
     /// Measures how the label's information is spread over the units.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example:\n  harmonium profile digits.safetensors digits --group-labels parity --max-size 40"
+        after_help = "Example:\n  harmonium profile digits.safetensors digits --group-labels \
+                      parity --max-size 40"
     )]
     Profile(Profile),
     /// Estimates the likelihood of the data.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example:\n  harmonium score digits.safetensors digits --split test --temperatures 5000"
+        after_help = "Example:\n  harmonium score digits.safetensors digits --split test \
+                      --temperatures 5000"
     )]
     Score(Score),
     /// Draws new rows.
@@ -81,7 +88,8 @@ pub enum Command {
     /// Fills blank cells, and leaves the others exactly as they are.
     #[command(
         allow_negative_numbers = true,
-        after_help = "Example, where gaps.npy has NaN in place of some pixels:\n  harmonium impute digits.safetensors gaps.npy --out filled.npy"
+        after_help = "Example, where gaps.npy has NaN in place of some pixels:\n  harmonium \
+                      impute digits.safetensors gaps.npy --out filled.npy"
     )]
     Impute(Impute),
     /// Prints a model's settings as TOML, with its shapes and history.
@@ -100,9 +108,8 @@ pub enum Command {
     #[command(subcommand, after_help = "Example:\n  harmonium reproduce toy --out toy")]
     Reproduce(Box<Experiment>),
     /// Searches a grid of settings by cross-validation.
-    #[command(
-        after_help = "Example, with a grid from the source's examples folder:\n  harmonium sweep examples/sweeps/digits.toml --out sweep"
-    )]
+    #[command(after_help = "Example, with a grid from the source's examples folder:\n  harmonium \
+                            sweep examples/sweeps/digits.toml --out sweep")]
     Sweep(Sweep),
     /// Downloads a data set into the cache.
     #[command(after_help = "Example:\n  harmonium fetch mnist")]

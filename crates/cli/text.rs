@@ -112,12 +112,28 @@ pub fn score(score: &Score) -> String {
     let interval = score.log_partition_interval.zip(score.effective_sample_size);
     let lines = [
         Some(format!("estimator: {}", score.estimator)),
-        pair("log-likelihood, nats per row:", score.log_likelihood_nats, score.log_likelihood_nats_se),
-        pair("pseudo-log-likelihood, nats per row:", score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se),
+        pair(
+            "log-likelihood, nats per row:",
+            score.log_likelihood_nats,
+            score.log_likelihood_nats_se,
+        ),
+        pair(
+            "pseudo-log-likelihood, nats per row:",
+            score.pseudo_log_likelihood_nats,
+            score.pseudo_log_likelihood_nats_se,
+        ),
         score.reverse_log_likelihood_nats.map(|nats| format!("by annealing in reverse: {nats:.2}")),
-        Some(format!("independent units, for comparison: {:.2}", score.independent_log_likelihood_nats)),
+        Some(format!(
+            "independent units, for comparison: {:.2}",
+            score.independent_log_likelihood_nats
+        )),
         pair("log Z:", score.log_partition, score.log_partition_se),
-        interval.map(|([low, high], runs)| format!("its 95% interval: {low:.2} to {high:.2}, from an effective sample of {runs:.0} runs")),
+        interval.map(|([low, high], runs)| {
+            format!(
+                "its 95% interval: {low:.2} to {high:.2}, from an effective sample of {runs:.0} \
+                 runs"
+            )
+        }),
         pair("log Z in reverse:", score.reverse_log_partition, score.reverse_log_partition_se),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")

@@ -36,14 +36,16 @@ pub struct ClassifySettings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     pub folds: Option<usize>,
     /// Weighs each class the same, however rare it is.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub balanced: Option<bool>,
     /// With no test data, the share of rows to test on. Default: those that the model's training
     /// held out, or 0.2.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
     /// Tests on the last rows, as suits a time series, and not on a stratified sample.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
     /// For a patch model, what is made of each filter's response. Default: threshold.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<PatchEncoding>()))]

@@ -39,7 +39,8 @@ pub enum Error {
     #[error("{data} has {found} in a row, but the model takes {expected}")]
     Shape { data: String, expected: String, found: String },
     #[error(
-        "{data} has values from {least} to {greatest}, but Bernoulli units take 0 to 1: use --scale unit, or train a grbm"
+        "{data} has values from {least} to {greatest}, but Bernoulli units take 0 to 1: use \
+         --scale unit, or train a grbm"
     )]
     Range { data: String, least: f64, greatest: f64 },
     #[error("{0} is not images: give --image-shape, or leave out --patch-size")]
@@ -47,7 +48,8 @@ pub enum Error {
     #[error("{data} has only the class {class:?}, and at least two are needed")]
     OneClass { data: String, class: String },
     #[error(
-        "{data} has a single row of class {class:?}, which cannot be both learned and tested: add rows, or drop or merge the class"
+        "{data} has a single row of class {class:?}, which cannot be both learned and tested: add \
+         rows, or drop or merge the class"
     )]
     ClassOfOne { data: String, class: String },
     #[error("the class {class:?} is not among those that the model learned, which are {known:?}")]

@@ -333,9 +333,20 @@ fn parse(bytes: &[u8]) -> Result<(Value, Tensors), Fault> {
     for (name, value) in [("scaling.offset", 0.0), ("scaling.factor", 1.0f64)] {
         tensors.0.insert(name.into(), TensorData::full([visible], value));
     }
-    let layer = json!({"kind": "rbm", "config": {"visible": visible, "hidden": hidden}, "settings": {}, "history": History::default()});
+    let layer = json!({
+        "kind": "rbm",
+        "config": {"visible": visible, "hidden": hidden},
+        "settings": {},
+        "history": History::default(),
+    });
     Ok((
-        json!({"format_version": 1, "input": {"width": visible}, "scale": "auto", "layers": [layer], "depth": 1}),
+        json!({
+            "format_version": 1,
+            "input": {"width": visible},
+            "scale": "auto",
+            "layers": [layer],
+            "depth": 1,
+        }),
         tensors,
     ))
 }

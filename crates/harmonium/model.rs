@@ -259,7 +259,8 @@ impl Model {
             .into_iter()
             .find(|end| end.is_finite() && !expected.contains(end))?;
         Some(format!(
-            "once scaled, {} has values such as {far:.0}, far outside what the model was trained on; check its units",
+            "once scaled, {} has values such as {far:.0}, far outside what the model was trained \
+             on; check its units",
             data.name()
         ))
     }

@@ -180,7 +180,8 @@ impl Model {
                 score.effective_sample_size = Some(estimate.effective_sample_size);
                 if estimate.effective_sample_size < (annealing.runs as f64 / 5.0).max(10.0) {
                     score.warnings.push(format!(
-                        "only {:.1} of {} annealing runs count, so do not trust this estimate or its interval; raise --temperatures",
+                        "only {:.1} of {} annealing runs count, so do not trust this estimate or \
+                         its interval; raise --temperatures",
                         estimate.effective_sample_size, annealing.runs
                     ));
                 }
@@ -194,7 +195,11 @@ impl Model {
                 if reverse.log_partition - log_partition
                     > 1.0 + 3.0 * reverse.standard_error.hypot(its_error)
                 {
-                    score.warnings.push("the two directions disagree, so the truth is only known to lie between them; raise --temperatures".into());
+                    score.warnings.push(
+                        "the two directions disagree, so the truth is only known to lie between \
+                         them; raise --temperatures"
+                            .into(),
+                    );
                 }
             }
             score.rows.iter_mut().for_each(|row| *row -= log_partition);
@@ -229,7 +234,11 @@ impl Model {
             score.rows.extend(scores.into_iter().map(|row| row + log_jacobian));
         }
         if any_sampled {
-            score.notices.push("values between 0 and 1 were sampled to bits with the seed, and the score is that of the bits".into());
+            score.notices.push(
+                "values between 0 and 1 were sampled to bits with the seed, and the score is that \
+                 of the bits"
+                    .into(),
+            );
         }
 
         let p_log_p = |p: f64| if p > 0.0 { p * p.ln() } else { 0.0 };

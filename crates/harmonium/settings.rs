@@ -110,15 +110,18 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
     /// Whether to subtract each unit's mean in the gradient. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub centred: Option<bool>,
     /// Whether CD reconstructs an RBM's input as means, and not as bits. Default: true if the data
     /// varies much less than bits would, as measurements do.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub mean_field: Option<bool>,
     /// Whether an RBM's grey values are sampled to bits in each batch, which gives a better
     /// likelihood. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub sample_inputs: Option<bool>,
     /// The share of rows in which each unit should be on. Default: no target, or 0.02 on patches.
     #[cfg_attr(feature = "cli", arg(long, value_name = "RHO"))]
@@ -132,7 +135,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub sigma: Option<f64>,
     /// Whether a GRBM learns each σ. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub learn_sigma: Option<bool>,
     /// What a DRBM is trained to raise. Default: discriminative.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Objective>()))]
@@ -152,7 +156,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
     /// Holds out the last rows, as suits a time series, and not a stratified sample.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
     /// Which epoch to keep. Default: infomax for a GRBM of 50 to 150 inputs, validation for a
     /// DRBM, else last.

@@ -22,7 +22,8 @@ pub enum ClassifyError {
     #[error(transparent)]
     Linfa(#[from] linfa::Error),
     #[error(
-        "a patch of {size} pixels with {regions} × {regions} pooling does not fit images of {height} × {width}"
+        "a patch of {size} pixels with {regions} × {regions} pooling does not fit images of \
+         {height} × {width}"
     )]
     PatchSize { size: usize, regions: usize, height: usize, width: usize },
 }

@@ -79,7 +79,8 @@ impl std::fmt::Display for Evaluation {
         .map(|share| share * 100.0);
         write!(
             f,
-            "accuracy {accuracy:.2}% on {} rows (95% interval {low:.2} to {high:.2}; majority baseline {majority:.2}%)",
+            "accuracy {accuracy:.2}% on {} rows (95% interval {low:.2} to {high:.2}; majority \
+             baseline {majority:.2}%)",
             self.test_rows
         )
     }

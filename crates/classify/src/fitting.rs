@@ -146,7 +146,8 @@ impl SvmConfig {
                 Err(ClassifyError::WorkingSet(limit)) if self.svm.is_none() => attempt(
                     Svm::SquaredHinge,
                     vec![format!(
-                        "linfa-svm's working set outgrew {limit} rows, so the squared hinge was used"
+                        "linfa-svm's working set outgrew {limit} rows, so the squared hinge was \
+                         used"
                     )],
                 ),
                 Err(ClassifyError::TooManyClasses { limit, .. }) if self.svm.is_none() => attempt(
@@ -217,7 +218,8 @@ impl<'a> Problem<'a> {
         let solution = solver.solve(weights, c);
         if !solution.converged {
             self.warnings.push(format!(
-                "the solver stopped short of its tolerance at C = {c}; a smaller C converges sooner"
+                "the solver stopped short of its tolerance at C = {c}; a smaller C converges \
+                 sooner"
             ));
         }
         Ok((solution.planes, Some(solution.objective)))

@@ -56,7 +56,11 @@ impl Context<'_> {
             .zip(1..)
             .map(|(layer, number)| text::layer(number, layer) + "\n")
             .collect();
-        self.console.result(&json!({"out": out, "rows": data.rows() - model.held_out.len(), "layers": model.layers}), format!("{lines}wrote {out}"))
+        let rows = data.rows() - model.held_out.len();
+        self.console.result(
+            &json!({"out": out, "rows": rows, "layers": model.layers}),
+            format!("{lines}wrote {out}"),
+        )
     }
 
     /// The first Ctrl-C or SIGTERM ends the run after its epoch. The second ends it at once, which

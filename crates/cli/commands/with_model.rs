@@ -143,7 +143,10 @@ impl Context<'_> {
             .scores
             .then(|| Vec::from_iter(predictions.scores.rows().into_iter().map(|row| row.to_vec())));
         let result = json!({
-            "rows": data.rows(), "classes": predictions.classes, "predictions": Vec::from_iter(predictions.names()), "scores": scores,
+            "rows": data.rows(),
+            "classes": predictions.classes,
+            "predictions": Vec::from_iter(predictions.names()),
+            "scores": scores,
             "accuracy": evaluation.and_then(Result::ok).map(|evaluation| evaluation.accuracy),
         });
         self.console.result(

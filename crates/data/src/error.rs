@@ -69,19 +69,23 @@ pub enum Problem {
     )]
     WhichLabel(String),
     #[error(
-        "column {0:?} is one of the model's inputs, so it cannot be the label or be ignored: train again without it"
+        "column {0:?} is one of the model's inputs, so it cannot be the label or be ignored: \
+         train again without it"
     )]
     ModelInput(String),
     #[error(
-        "{place}: {text:?} is not a number; correct it, or leave the column out with --ignore, or name it with --label-column"
+        "{place}: {text:?} is not a number; correct it, or leave the column out with --ignore, or \
+         name it with --label-column"
     )]
     Text { place: String, text: String },
     #[error(
-        "{place}: the comma in {text:?} may mark decimals or thousands: say which with --decimal comma or --decimal point"
+        "{place}: the comma in {text:?} may mark decimals or thousands: say which with --decimal \
+         comma or --decimal point"
     )]
     AmbiguousComma { place: String, text: String },
     #[error(
-        "{place}: the value is blank, NA or infinite; correct it, or give --missing drop or --missing mean"
+        "{place}: the value is blank, NA or infinite; correct it, or give --missing drop or \
+         --missing mean"
     )]
     Missing { place: String },
     #[error("column {0} has no values to take a mean of: leave it out with --ignore")]

@@ -91,10 +91,26 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ("a title", format!("My survey, 2024\nSecond wave\n\n{clean}")),
         ("a padded title", format!("My survey,,\n,,\n{clean}")),
         ("pandas", ",a,b,label\n0,1.5,-2.0,ねこ\n1,3.0,2.5e-1,big dog\n2,5.0,6.0,ねこ\n".into()),
-        ("R's write.csv", "\"\",\"a\",\"b\",\"label\"\n\"1\",1.5,-2,\"ねこ\"\n\"2\",3,0.25,\"big dog\"\n\"3\",5,6,\"ねこ\"\n".into()),
-        ("R's write.table", "\"a\" \"b\" \"label\"\n\"1\" 1.5 -2 \"ねこ\"\n\"2\" 3 0.25 \"big dog\"\n\"3\" 5 6 \"ねこ\"\n".into()),
-        ("aligned", "  a     b  label\n1.5    −2  ねこ\n  3  0.25  \"big dog\"\n  5    +6  ねこ".into()),
-        ("quoted decimal commas", "a,b,label\n\"1,5\",-2,ねこ\n3,\"0,25\",big dog\n5,6,ねこ\n".into()),
+        (
+            "R's write.csv",
+            "\"\",\"a\",\"b\",\"label\"\n\"1\",1.5,-2,\"ねこ\"\n\"2\",3,0.25,\"big \
+             dog\"\n\"3\",5,6,\"ねこ\"\n"
+                .into(),
+        ),
+        (
+            "R's write.table",
+            "\"a\" \"b\" \"label\"\n\"1\" 1.5 -2 \"ねこ\"\n\"2\" 3 0.25 \"big dog\"\n\"3\" 5 6 \
+             \"ねこ\"\n"
+                .into(),
+        ),
+        (
+            "aligned",
+            "  a     b  label\n1.5    −2  ねこ\n  3  0.25  \"big dog\"\n  5    +6  ねこ".into(),
+        ),
+        (
+            "quoted decimal commas",
+            "a,b,label\n\"1,5\",-2,ねこ\n3,\"0,25\",big dog\n5,6,ねこ\n".into(),
+        ),
     ];
     for (how, text) in twins {
         for bytes in [text.as_bytes().to_vec(), gzip(text.as_bytes())] {
@@ -406,18 +422,36 @@ fn a_failed_write_leaves_the_previous_file_whole() {
     );
 }
 
+/// Any byte, but most often one that means something to a reader.
+fn telling_byte() -> impl Strategy<Value = u8> {
+    prop_oneof![any::<u8>(), b'0'..=b'9', prop::sample::select(&b",;\"\n\t ("[..])]
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn no_damage_causes_a_panic_or_more_values_than_bytes(
         kind in 0..6usize,
-        edits in prop::collection::vec((0..140usize, prop_oneof![any::<u8>(), b'0'..=b'9', prop::sample::select(&b",;\"\n\t ("[..])]), 0..4),
+        edits in prop::collection::vec((0..140usize, telling_byte()), 0..4),
         kept in prop_oneof![Just(1.0), 0.0..1.0],
     ) {
         let array = npy("<f4", "True", "(3, 2, 2)", &[1; 48]);
         let table = "Title\n,a,b,label\n0,1.5,2,é\n1,3,4,y\n".into();
-        let mut bytes = [idx(&[3, 2, 2], &[1; 12]), npz(&[("x.npy", array.clone())]), gzip(&array), array, cifar_archive(), table][kind].clone();
+        let mut bytes = [
+            idx(&[3, 2, 2], &[1; 12]),
+            npz(&[("x.npy", array.clone())]),
+            gzip(&array),
+            array,
+            cifar_archive(),
+            table,
+        ][kind]
+            .clone();
         let length = bytes.len();
         edits.into_iter().for_each(|(place, byte)| bytes[place % length] = byte);
         bytes.truncate((length as f64 * kept) as usize);

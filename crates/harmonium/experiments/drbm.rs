@@ -47,14 +47,24 @@ impl Study<'_> {
                         .colour(colour),
                 );
                 errors.push(1.0 - evaluation.accuracy);
-                runs.push(json!({"seed": seed, "test_error": errors.last(), "test_error_se": evaluation.accuracy_se, "history": history}));
+                runs.push(json!({
+                    "seed": seed,
+                    "test_error": errors.last(),
+                    "test_error_se": evaluation.accuracy_se,
+                    "history": history,
+                }));
             }
             page.findings.push(format!(
                 "{name}: {}% test error; the paper has {quoted}% on MNIST.",
                 spread(&errors)
             ));
             rows.push(vec![name.clone(), spread(&errors), quoted.to_string()]);
-            results.push(json!({"name": name, "settings": crate::settings::entries(&settings), "runs": runs, "quoted_error": quoted / 100.0}));
+            results.push(json!({
+                "name": name,
+                "settings": crate::settings::entries(&settings),
+                "runs": runs,
+                "quoted_error": quoted / 100.0,
+            }));
         }
         let table = Table::new(["model", "test error (%)", "quoted from the paper (%)"], rows);
         let plot = Block::Plot(

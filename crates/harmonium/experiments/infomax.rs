@@ -124,8 +124,14 @@ impl Study<'_> {
         }
         let page = figures::page(self, &settings, &controls, &data[0])?;
         let results = serde_json::json!({
-            "data": data[0].name(), "training_rows": data[0].rows(), "test_rows": data[1].rows(), "thetas": THETAS,
-            "train": crate::settings::entries(train), "classify": crate::settings::entries(classify), "settings": settings, "controls": controls,
+            "data": data[0].name(),
+            "training_rows": data[0].rows(),
+            "test_rows": data[1].rows(),
+            "thetas": THETAS,
+            "train": crate::settings::entries(train),
+            "classify": crate::settings::entries(classify),
+            "settings": settings,
+            "controls": controls,
         });
         self.finish(page, results)
     }

@@ -184,7 +184,12 @@ impl<'a> Study<'a> {
 
     fn finish(&self, mut page: Page, results: Value) -> Result<Outcome> {
         if self.quick {
-            page.findings.insert(0, "This was a quick run, with small models and few rows: it shows the method, not the paper's result.".into());
+            page.findings.insert(
+                0,
+                "This was a quick run, with small models and few rows: it shows the method, not \
+                 the paper's result."
+                    .into(),
+            );
         }
         let report = Report(page);
         report.save(self.out.join("report.html"))?;

@@ -87,7 +87,8 @@ impl Study<'_> {
         for (epoch, grbm) in stages.into_iter().zip(snapshots) {
             let lengths = to_vec(grbm.weight.val().square().sum_dim(0).sqrt());
             let caption = format!(
-                "After {epoch} epochs. Circles are the model's components out to 2σ, where they hold over 2% of it."
+                "After {epoch} epochs. Circles are the model's components out to 2σ, where they \
+                 hold over 2% of it."
             );
             blocks.push(self.figure(
                 &format!("figure-2a-epoch-{epoch}"),
@@ -100,7 +101,9 @@ impl Study<'_> {
                 score.log_likelihood_nats.zip(score.log_likelihood_nats_se).unwrap_or_default()
             });
             page.findings.push(format!(
-                "After {epoch} epochs the filters have lengths {lengths:.2?}, and the log-likelihood is {:.3} ± {:.3} nats on the training rows and {:.3} ± {:.3} on new ones.",
+                "After {epoch} epochs the filters have lengths {lengths:.2?}, and the \
+                 log-likelihood is {:.3} ± {:.3} nats on the training rows and {:.3} ± {:.3} on \
+                 new ones.",
                 seen.0, seen.1, unseen.0, unseen.1
             ));
             results.push(json!({

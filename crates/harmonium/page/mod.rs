@@ -134,8 +134,11 @@ impl Model {
         if let Some((evaluation, which)) = evaluation {
             let [low, high] = evaluation.accuracy_interval.map(|end| end * 100.0);
             page.findings.push(format!(
-                "The classifier is right on {:.1}% (95% interval {low:.1} to {high:.1}) of the {} {which}; the commonest class alone would give {:.1}%.",
-                evaluation.accuracy * 100.0, evaluation.test_rows, evaluation.majority_accuracy * 100.0
+                "The classifier is right on {:.1}% (95% interval {low:.1} to {high:.1}) of the {} \
+                 {which}; the commonest class alone would give {:.1}%.",
+                evaluation.accuracy * 100.0,
+                evaluation.test_rows,
+                evaluation.majority_accuracy * 100.0
             ));
             page.section(
                 "Classification",

@@ -15,7 +15,8 @@ pub fn finding(history: &History, units: usize) -> Option<String> {
         "The".into()
     };
     Some(format!(
-        "{opening} kept model is from epoch {} of {}, with {} of {units} units alive and an AMI of {:.1} nats.",
+        "{opening} kept model is from epoch {} of {}, with {} of {units} units alive and an AMI \
+         of {:.1} nats.",
         kept.epoch, last.epoch, kept.live_units, kept.ami_nats
     ))
 }

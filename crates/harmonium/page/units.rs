@@ -47,7 +47,8 @@ impl Model {
         let shown = spread(&order, (across * 10).min(PICTURE_VALUES / filters.ncols()).max(1));
         if let Some(tiles) = self.filter_tiles(&shown, across) {
             let caption = format!(
-                "{} of the {} filters, evenly spaced from the greatest {basis} to the least. Grey is zero.",
+                "{} of the {} filters, evenly spaced from the greatest {basis} to the least. Grey \
+                 is zero.",
                 shown.len(),
                 order.len()
             );
@@ -87,7 +88,8 @@ impl Model {
             )
         };
         let caption = format!(
-            "Weights of the {} units of greatest {basis}, on {} of the {} scaled columns. Blue turns a unit on, and orange off.",
+            "Weights of the {} units of greatest {basis}, on {} of the {} scaled columns. Blue \
+             turns a unit on, and orange off.",
             units.len(),
             columns.len(),
             names.len()
@@ -131,7 +133,8 @@ pub fn health(layer: &dyn Layer, information: &UnitInformation) -> (String, Vec<
     let (dead, units) = (ranking.len() - live.len(), ranking.len());
     (
         format!(
-            "On this data {dead} of {units} units are dead, and {} live ones nearly duplicate another (cosine above {ALIKE}).",
+            "On this data {dead} of {units} units are dead, and {} live ones nearly duplicate \
+             another (cosine above {ALIKE}).",
             pairs.len()
         ),
         blocks,

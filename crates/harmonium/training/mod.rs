@@ -253,8 +253,8 @@ fn warnings(history: &History, plan: &LayerPlan) -> impl Iterator<Item = String>
     });
     let stuck = least_swaps.map(|rate| {
         format!(
-            "the least swap rate is {:.1}%, so chains hardly cross between \
-             temperatures; raise --temperatures",
+            "the least swap rate is {:.1}%, so chains hardly cross between temperatures; raise \
+             --temperatures",
             rate * 100.0
         )
     });

@@ -49,7 +49,8 @@ impl DataPlan {
         let patches = patches.map(|size| {
             (take!(given => used.patch_size, size), take!(given => used.patch_count, 100_000))
         });
-        let hidden = take!(given => used.hidden, vec![if patches.is_some() { 1600 } else { (4 * width).clamp(32, 500) }]);
+        let usual_units = if patches.is_some() { 1600 } else { (4 * width).clamp(32, 500) };
+        let hidden = take!(given => used.hidden, vec![usual_units]);
         require(
             !hidden.is_empty() && !hidden.contains(&0),
             "hidden",
@@ -65,7 +66,8 @@ impl DataPlan {
         require(given.patch_count != Some(0), "patch-count", "at least 1", 0)?;
 
         let validates = kind.is_supervised() || given.keep == Some(Keep::Validation);
-        let holdout = take!(given => used.holdout, if !validates { 0.0 } else if rows < 10_000 { 0.2 } else { 0.1 });
+        let usual_share = if rows < 10_000 { 0.2 } else { 0.1 };
+        let holdout = take!(given => used.holdout, if validates { usual_share } else { 0.0 });
         let contiguous = holdout > 0.0 && take!(given => used.contiguous, false);
         let scale = match take!(given => used.scale, Scale::Auto) {
             Scale::Auto if kind == ModelKind::Grbm && patches.is_none() => Scale::Standard,
@@ -129,13 +131,15 @@ impl LayerPlan {
         use ModelKind::{Drbm, Grbm, Rbm, Ssbe};
         let (mut used, on_patches) = (data.used.clone(), data.patches.is_some());
 
-        let batch = take!(given => used.batch, if kind == Ssbe { rows.min(500) } else { (rows / 10).clamp(10, 100) }).min(rows);
+        let usual_batch = if kind == Ssbe { rows.min(500) } else { (rows / 10).clamp(10, 100) };
+        let batch = take!(given => used.batch, usual_batch).min(rows);
         let (updates, least) = match kind {
             Ssbe => (UPDATES / 10, 5),
             Drbm => (UPDATES, 30),
             _ => (UPDATES, if on_patches { 80 } else { 10 }),
         };
-        let epochs = take!(given => used.epochs, updates.div_ceil(rows.div_ceil(batch.max(1))).clamp(least, 1000));
+        let usual_epochs = updates.div_ceil(rows.div_ceil(batch.max(1))).clamp(least, 1000);
+        let epochs = take!(given => used.epochs, usual_epochs);
 
         let mut contrastive = ContrastiveConfig::default();
         if !kind.is_supervised() {
@@ -217,7 +221,8 @@ impl LayerPlan {
         )?;
         let theta = if keep == Keep::Infomax { take!(given => used.theta, 0.0) } else { 0.0 };
         require(theta.is_finite(), "theta", "a number", theta)?;
-        let Patience(patience) = take!(given => used.patience, Patience((keep != Keep::Last).then_some((epochs / 4).max(15))));
+        let usual_patience = Patience((keep != Keep::Last).then_some((epochs / 4).max(15)));
+        let Patience(patience) = take!(given => used.patience, usual_patience);
         require(patience != Some(0), "patience", "at least 1, or none", 0)?;
 
         check_matrix("the weights", &[width, units], device)?;

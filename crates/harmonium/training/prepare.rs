@@ -101,7 +101,10 @@ impl Training<'_> {
             && training.image_shape().is_none()
             && !training.is_8_bit()
         {
-            self.notice("these columns look like measurements, which `grbm` usually models better than `rbm`");
+            self.notice(
+                "these columns look like measurements, which `grbm` usually models better than \
+                 `rbm`",
+            );
         }
         if held_out.rows() > 0 {
             self.notice(&format!(
@@ -114,8 +117,8 @@ impl Training<'_> {
             let (size, batch) = (plan.settings.subset_size.unwrap_or(0), plan.pace.batch);
             if size as f64 > (batch as f64).log2() {
                 self.warn(&format!(
-                    "{size} units can tell the {batch} rows of a batch apart by \
-                     memorising them; lower --subset-size or raise --batch"
+                    "{size} units can tell the {batch} rows of a batch apart by memorising them; \
+                     lower --subset-size or raise --batch"
                 ));
             }
         }

@@ -124,11 +124,21 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(0),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn dropping_snapshots_changes_no_choice(curve in prop::collection::vec(0.0..10.0, 1..16), theta in -5.0..5.0) {
-            prop_assert_eq!(Some(online(theta, &curve)), Infomax { theta }.choose(&curve, 1..=curve.len()));
+        fn dropping_snapshots_changes_no_choice(
+            curve in prop::collection::vec(0.0..10.0, 1..16),
+            theta in -5.0..5.0,
+        ) {
+            prop_assert_eq!(
+                Some(online(theta, &curve)),
+                Infomax { theta }.choose(&curve, 1..=curve.len())
+            );
         }
     }
 }

@@ -54,20 +54,36 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(0),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn conditionally_independent_codes_are_separated(classes in 2..6usize, spare in 0..8usize, seed: u64) {
+        fn conditionally_independent_codes_are_separated(
+            classes in 2..6usize,
+            spare in 0..8usize,
+            seed: u64,
+        ) {
             let stream = Stream::new(seed);
             let units = classes * classes + spare;
-            let mut means = Array2::from_shape_fn([classes, units], |(class, unit)| [0.0, 0.3, 0.5, 1.0][stream.at(class).below(unit, 4)]);
+            let mut means = Array2::from_shape_fn([classes, units], |(class, unit)| {
+                [0.0, 0.3, 0.5, 1.0][stream.at(class).below(unit, 4)]
+            });
             // The label is a function of the code if each pair of classes always disagrees somewhere.
             for (a, b) in (0..classes).flat_map(|a| (0..a).map(move |b| (a, b))) {
                 (means[[a, a * classes + b]], means[[b, a * classes + b]]) = (1.0, 0.0);
             }
             let labels: Vec<usize> = (0..60).map(|row| row % classes).collect();
-            let codes = Array2::from_shape_fn([60, units], |(row, unit)| f32::from(stream.named("codes").at(row).uniform(unit as u32) < means[[labels[row], unit]]));
-            prop_assert!(Hyperplanes::from_class_means(means.view()).separate(codes.view(), &labels));
+            let codes = Array2::from_shape_fn([60, units], |(row, unit)| {
+                f32::from(
+                    stream.named("codes").at(row).uniform(unit as u32) < means[[labels[row], unit]],
+                )
+            });
+            prop_assert!(
+                Hyperplanes::from_class_means(means.view()).separate(codes.view(), &labels)
+            );
         }
     }
 }

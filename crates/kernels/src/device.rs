@@ -30,7 +30,8 @@ pub enum DeviceError {
     NotCompiled(Backend),
     /// wgpu found nothing to run on.
     #[error(
-        "wgpu found no usable adapter: install a Vulkan, Metal or DirectX 12 driver for your GPU ({0})"
+        "wgpu found no usable adapter: install a Vulkan, Metal or DirectX 12 driver for your GPU \
+         ({0})"
     )]
     NoAdapter(String),
 }

@@ -8,11 +8,13 @@ pub enum ModelError {
     #[error("{name} must be {rule}, not {value}")]
     Setting { name: &'static str, rule: &'static str, value: f64 },
     #[error(
-        "training diverged in epoch {epoch}: the parameters grew without bound; lower --rate from {rate}"
+        "training diverged in epoch {epoch}: the parameters grew without bound; lower --rate from \
+         {rate}"
     )]
     Diverged { epoch: usize, rate: f32 },
     #[error(
-        "an exact sum would run over {states:.3e} states, and the limit is {limit}: use fewer hidden units or another method"
+        "an exact sum would run over {states:.3e} states, and the limit is {limit}: use fewer \
+         hidden units or another method"
     )]
     TooManyStates { states: f64, limit: usize },
     #[error("this model learns from labels, and the examples have none")]

@@ -41,7 +41,9 @@ impl Table {
                 @for (row, cells) in self.rows.iter().enumerate() {
                     tr {
                         @for name in cells.iter().take(1) { th { (name) } }
-                        @for (column, cell) in cells.iter().skip(1).enumerate() { td style=[style(row, column)] { (cell) } }
+                        @for (column, cell) in cells.iter().skip(1).enumerate() {
+                            td style=[style(row, column)] { (cell) }
+                        }
                     }
                 }
             }
@@ -119,7 +121,8 @@ impl Page {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+                    meta http-equiv="Content-Security-Policy"
+                        content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
                     title { (self.title) }
                     style { (PreEscaped(include_str!("page.css"))) }
                 }

@@ -106,7 +106,8 @@ fn table(settings: &[Setting], controls: &Controls) -> Block {
         ("OMP-10", "80.1"),
     ];
     let quoted = quoted.map(|(name, accuracy)| vec![name.into(), accuracy.into(), "quoted".into()]);
-    let caption = "Mean and standard deviation over seeds. Quoted rows are the paper's, on the original CIFAR-10, and are comparable only with that.";
+    let caption = "Mean and standard deviation over seeds. Quoted rows are the paper's, on the \
+                   original CIFAR-10, and are comparable only with that.";
     Block::Table(
         caption.into(),
         Table::new(["filters", ACCURACY, "source"], measured.chain(quoted)),

@@ -111,7 +111,8 @@ pub(super) fn table(profiles: &[(&str, &Profile)]) -> Block {
     ];
     Block::Table(
         format!(
-            "Bits, with standard errors. Views, C and D are taken where F, or the held-out bound, first reaches {LEVEL_BITS} bit."
+            "Bits, with standard errors. Views, C and D are taken where F, or the held-out bound, \
+             first reaches {LEVEL_BITS} bit."
         ),
         Table::new(header, rows),
     )

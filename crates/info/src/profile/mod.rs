@@ -66,7 +66,8 @@ pub enum ProfileError {
     #[error("there are {rows} rows of probabilities, but {labels} labels")]
     LabelCount { rows: usize, labels: usize },
     #[error(
-        "row {row}, unit {unit} is {value}, which is not a probability: turn activations into bits with --binarize zero or --binarize median"
+        "row {row}, unit {unit} is {value}, which is not a probability: turn activations into \
+         bits with --binarize zero or --binarize median"
     )]
     NotProbability { row: usize, unit: usize, value: f32 },
 }
@@ -271,7 +272,8 @@ impl Profile {
     pub fn warning(&self) -> Option<String> {
         let ProfileRow { n, shuffled_bits, .. } = self.memorises_from()?;
         Some(format!(
-            "From {n} units on, the estimate partly memorises rows: it finds {shuffled_bits:.2} bit even in shuffled labels. Go by the held-out bound there."
+            "From {n} units on, the estimate partly memorises rows: it finds {shuffled_bits:.2} \
+             bit even in shuffled labels. Go by the held-out bound there."
         ))
     }
 
@@ -284,12 +286,15 @@ impl Profile {
             row.held_out_bits >= aim && row.held_out_bits > (3.0 * row.held_out_bits_se).max(0.005)
         }) {
             Some(ProfileRow { n, held_out_bits, .. }) => format!(
-                "A random {n} of the {units} units tell at least {held_out_bits:.2} of the label's {whole:.2} bits on a new row, so the representation holds about {} separate view{} of that quality.",
+                "A random {n} of the {units} units tell at least {held_out_bits:.2} of the \
+                 label's {whole:.2} bits on a new row, so the representation holds about {} \
+                 separate view{} of that quality.",
                 units / n,
                 if units / n == 1 { "" } else { "s" },
             ),
             None => format!(
-                "Random sets of up to {} of the {units} units tell nothing measurable about the label of a new row.",
+                "Random sets of up to {} of the {units} units tell nothing measurable about the \
+                 label of a new row.",
                 self.rows.len()
             ),
         }

@@ -92,7 +92,10 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
         for (feature, &column) in roles.features.iter().enumerate() {
             if looks_like_an_id(&contents, feature) {
                 let title = column_title(header, column);
-                contents.notices.push(format!("column {title} looks like an id, but is used as a feature; see --id and --ignore"));
+                contents.notices.push(format!(
+                    "column {title} looks like an id, but is used as a feature; see --id and \
+                     --ignore"
+                ));
             }
         }
     }
