@@ -68,3 +68,10 @@ fn a_hold_out_beside_test_data_is_refused() {
     let found = sandbox.json("classify raw t.csv --test t.csv --contiguous false");
     assert!(found["warnings"][0].as_str().unwrap().contains("optimistic"));
 }
+
+#[test]
+fn section_numbers_are_not_merged_as_fractions() {
+    let sandbox = Sandbox::new();
+    sandbox.write("sections.csv", measurements(90, 4, ["1.1", "1.10", "1.2"]));
+    assert_eq!(sandbox.json("classify raw sections.csv")["per_class"][1]["name"], "1.10");
+}

@@ -15,7 +15,8 @@ pub struct Labels {
 
 impl Labels {
     /// Labels from their names. `1`, `1.0` and `+1` are one class, and classes are put in numeric
-    /// order if all are numbers, else in the order of their text. A code such as `007` is text.
+    /// order if all are numbers, else in the order of their text. A code such as `007` is text,
+    /// and so are `1.1` and `1.10` when both occur.
     pub(crate) fn from_names(names: &[String]) -> Result<Self, Problem> {
         let number = |name: &str| {
             let is_code = matches!(name.as_bytes(), [b'0', b'0'..=b'9', ..]);
@@ -25,6 +26,13 @@ impl Labels {
         else {
             return Ok(Self::indexed(names, |a, b| a.cmp(b)));
         };
+        let mut spellings = HashMap::new();
+        let is_respelt = |(x, name): (&f64, &String)| {
+            x.fract() != 0.0 && *spellings.entry(x.to_bits()).or_insert(name.len()) != name.len()
+        };
+        if numbers.iter().zip(names).any(is_respelt) {
+            return Ok(Self::indexed(names, |a, b| a.cmp(b)));
+        }
         let names: Vec<String> = numbers.iter().map(|x| (x + 0.0).to_string()).collect();
         let labels = Self::indexed(&names, |a, b| {
             number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0))
