@@ -84,6 +84,7 @@ fn a_grbms_density_integrates_to_one_in_the_units_of_the_data() {
 fn a_poor_estimate_and_sampled_pixels_are_pointed_out() {
     let sandbox = Sandbox::new();
     sandbox.run("train rbm digits --limit 500 --hidden 50 --epochs 20 --out m");
+    sandbox.fails("score m digits --estimator pseudo --runs 10", 2, &["ais", "runs"]);
     let (_, notices) = sandbox.run("score m digits --limit 100 --temperatures 3");
     assert!(notices.contains("sampled to bits") && notices.contains("do not trust"), "{notices}");
     sandbox.fails("score m digits --estimator exact", 1, &["limit is"]);

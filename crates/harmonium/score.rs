@@ -27,7 +27,7 @@ const EXACT_BUDGET: f64 = 1e11;
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Estimator {
-    /// Exact if that is quick, else AIS.
+    /// Exact if that is quick and no annealing setting is given, else AIS.
     #[default]
     Auto,
     /// A sum over every state of a layer of up to 26 binary units.
@@ -44,7 +44,8 @@ pub enum Estimator {
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ScoreSettings {
-    /// How the likelihood is found. Default: auto, which is exact if that is quick, else ais.
+    /// How the likelihood is found. Default: auto, which is exact if that is quick and no
+    /// annealing setting is given, else ais.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Estimator>()))]
     pub estimator: Option<Estimator>,
     /// Also anneals in reverse, which errs on the other side.
@@ -141,15 +142,16 @@ impl Model {
 
         let is_quick = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= EXACT_BUDGET
             && rbm.exact_terms() <= 2f64.powi(24);
+        let anneals = settings.reverse || settings.runs.or(settings.temperatures).is_some();
         let estimator = match settings.estimator.unwrap_or_default() {
-            Estimator::Auto if is_quick && !settings.reverse => Estimator::Exact,
+            Estimator::Auto if is_quick && !anneals => Estimator::Exact,
             Estimator::Auto => Estimator::Ais,
             chosen => chosen,
         };
         require(
-            !settings.reverse || estimator == Estimator::Ais,
+            !anneals || estimator == Estimator::Ais,
             "estimator",
-            "ais when annealing in reverse",
+            "ais when reverse, runs or temperatures is given",
             estimator,
         )?;
         let mut score = Score { estimator, ids: data.ids().cloned(), ..Score::default() };
