@@ -191,3 +191,13 @@ fn every_command_has_help_with_an_example_that_parses() {
     }
     assert!(sandbox.run("completions bash").0.contains("--gibbs-steps"));
 }
+
+#[test]
+fn an_rbm_says_when_it_chooses_mean_field_by_itself() {
+    let sandbox = Sandbox::new();
+    let faint = |row: usize, column: usize| 0.4 + ((row + column) % 5) as f32 / 20.0;
+    sandbox.write("faint.csv", table(60, 4, faint));
+    let line = "train rbm faint.csv --epochs 1 --out";
+    assert!(sandbox.run(&format!("{line} a")).1.contains("--mean-field"));
+    assert!(!sandbox.run(&format!("{line} b --mean-field false")).1.contains("--mean-field"));
+}

@@ -5,6 +5,7 @@ mod plan;
 mod prepare;
 mod resume;
 mod run;
+mod start;
 mod stopping;
 
 use std::{
@@ -18,7 +19,7 @@ use harmonium_kernels::{Backend, gpu_buffer_bytes};
 use harmonium_models::{Layer, Learner, ModelError};
 
 pub(crate) use self::monitor::{ROWS as MONITORED_ROWS, sample};
-pub use self::plan::LayerStart;
+pub use self::start::LayerStart;
 use self::{plan::LayerPlan, run::Run};
 use crate::{Epoch, Error, History, Model, ModelKind, Result, Settings};
 
@@ -156,6 +157,9 @@ impl<'a> Training<'a> {
             let examples = model.through(index, training.clone()).cached_within(budget);
             let held_out = (held_out.count() > 0).then(|| model.through(index, held_out.clone()));
             let start = plan.start(&examples, index == 0, &model.device);
+            if start.contrastive.mean_field && plan.settings.mean_field.is_none() {
+                self.notice("the values vary much less than bits would, so --mean-field is on");
+            }
             let learner =
                 self.custom.as_ref().map_or_else(|| plan.learner(&start), |build| build(&start))?;
             let mut run = Run::new(plan, learner, &examples, held_out.as_ref());

@@ -5,9 +5,7 @@ use harmonium_data::Scale;
 use harmonium_info::Infomax;
 use harmonium_kernels::Stream;
 use harmonium_models::{
-    Bernoulli, BinaryUnits, Contrastive, ContrastiveConfig, DrbmConfig, Examples, Gaussian,
-    Learner, ModelError, Moments, Objective, Pace, Rbm, Representation, Sampler, Schedule,
-    Sparsity, SsbeConfig, SubsetLoss, Units,
+    ContrastiveConfig, Objective, Pace, Representation, Sampler, Schedule, Sparsity,
 };
 
 use super::stopping::Stopping;
@@ -115,8 +113,8 @@ pub struct LayerPlan {
     pub stopping: Stopping,
     /// The settings in force, defaults included.
     pub settings: Settings,
-    weight_scale: f32,
-    contrastive: ContrastiveConfig,
+    pub weight_scale: f32,
+    pub contrastive: ContrastiveConfig,
 }
 
 impl LayerPlan {
@@ -160,8 +158,8 @@ impl LayerPlan {
             }
         }
         if kind != Drbm && (on_patches || given.sparsity.is_some()) {
-            let strength = take!(given => used.sparsity_strength, if kind == Ssbe { 0.001 } else { 0.3 })
-                as f32;
+            let usual_strength = if kind == Ssbe { 0.001 } else { 0.3 };
+            let strength = take!(given => used.sparsity_strength, usual_strength) as f32;
             contrastive.sparsity =
                 Some(Sparsity { target: take!(given => used.sparsity, 0.02) as f32, strength });
         }
@@ -202,7 +200,8 @@ impl LayerPlan {
                 }
             }
             Ssbe => {
-                _ = take!(given => used.subset_size, (batch.max(2).ilog2() as usize).min(8).min(units))
+                let usual_size = (batch.max(2).ilog2() as usize).min(8).min(units);
+                used.subset_size = given.subset_size.or(Some(usual_size));
             }
         }
 
@@ -242,102 +241,5 @@ impl LayerPlan {
             weight_scale: weight_scale as f32,
             contrastive,
         })
-    }
-
-    pub fn start<'a>(
-        &self,
-        examples: &'a Examples,
-        is_bottom: bool,
-        device: &'a Device,
-    ) -> LayerStart<'a> {
-        let Self { units, pace, weight_scale, mut contrastive, .. } = *self;
-        let moments = examples.moments();
-        let as_bits = moments.mean.clone() * (1f32 - moments.mean.clone());
-        let is_faint =
-            || (moments.variance.clone() - as_bits * 0.4).sum().into_scalar::<f32>() < 0.0;
-        contrastive.mean_field = self
-            .settings
-            .mean_field
-            .unwrap_or_else(|| self.kind == ModelKind::Rbm && is_bottom && is_faint());
-        LayerStart { examples, moments, units, weight_scale, pace, contrastive, device }
-    }
-
-    /// The trainer of a built-in kind.
-    pub fn learner(&self, start: &LayerStart<'_>) -> Result<Box<dyn Learner>, ModelError> {
-        let (settings, width, stream) =
-            (&self.settings, start.examples.width(), start.pace.stream.named("weights"));
-        match self.kind {
-            ModelKind::Rbm => start.rbm::<_, Bernoulli>(Bernoulli::from_moments(&start.moments)),
-            ModelKind::Grbm => {
-                let visible = Gaussian::from_moments(&start.moments)
-                    .with_sigma_times(settings.sigma.unwrap_or(1.0) as f32);
-                start.rbm::<_, Bernoulli>(Gaussian {
-                    learns_sigma: settings.learn_sigma == Some(true),
-                    ..visible
-                })
-            }
-            ModelKind::Drbm => {
-                let config = DrbmConfig::new(
-                    width,
-                    self.units,
-                    start.examples.classes().ok_or(ModelError::NoLabels)?,
-                )
-                .objective(settings.objective.unwrap_or_default())
-                .representation(settings.representation.unwrap_or_default());
-                let drbm = config.init(&start.moments, self.weight_scale, stream);
-                Ok(Box::new(drbm.trainer(self.pace, settings.alpha.unwrap_or(0.0) as f32)?))
-            }
-            ModelKind::Ssbe => {
-                let loss = SubsetLoss::default()
-                    .subset_size(settings.subset_size.unwrap_or(1))
-                    .sparsity(self.contrastive.sparsity);
-                let ssbe = SsbeConfig::new(width, self.units).init(
-                    self.weight_scale,
-                    stream,
-                    start.device,
-                );
-                Ok(Box::new(ssbe.trainer(self.pace, loss)?))
-            }
-        }
-    }
-}
-
-/// What a layer's trainer is built from: its data, and the settings with their defaults filled in.
-#[non_exhaustive]
-pub struct LayerStart<'a> {
-    /// The training rows, as this layer sees them.
-    pub examples: &'a Examples,
-    /// Their means and variances.
-    pub moments: Moments,
-    /// The number of hidden units.
-    pub units: usize,
-    /// The standard deviation of the first weights.
-    pub weight_scale: f32,
-    /// The batches and the rate.
-    pub pace: Pace,
-    /// The settings of likelihood training.
-    pub contrastive: ContrastiveConfig,
-    /// Where the tensors live.
-    pub device: &'a Device,
-}
-
-impl LayerStart<'_> {
-    /// The trainer of an RBM with these visible units, and hidden units of type `H`.
-    pub fn rbm<V: Units, H: BinaryUnits>(
-        &self,
-        visible: V,
-    ) -> Result<Box<dyn Learner>, ModelError> {
-        let activity = self
-            .contrastive
-            .sparsity
-            .filter(|sparsity| sparsity.strength > 0.0)
-            .map_or(0.5, |sparsity| sparsity.target);
-        let hidden = H::from_moments(&Moments::constant(
-            self.units,
-            H::OFF + activity * (H::ON - H::OFF),
-            self.device,
-        ));
-        let rbm = Rbm::new(visible, hidden, self.weight_scale, self.pace.stream.named("weights"));
-        Ok(Box::new(Contrastive::new(rbm, &self.moments, self.pace, self.contrastive)?))
     }
 }
