@@ -112,7 +112,7 @@ fn imputing_keeps_what_was_observed_and_uses_it() {
 fn samples_come_through_a_stack_and_by_class() {
     let sandbox = Sandbox::new();
     sandbox.run("train rbm digits --limit 200 --hidden 20,10 --epochs 3 --out stack");
-    assert_eq!(sandbox.number("sample stack --count 3 --steps 10 --out s.png", "columns"), 784.0);
+    assert_eq!(sandbox.number("sample stack --count 3 --steps 10 --out s.png", "width"), 784.0);
 
     sandbox.write("bits.csv", table(200, 7, |row, column| f32::from((row + column / 3) % 2 == 1)));
     sandbox.run(

@@ -97,7 +97,7 @@ fn a_stack_encodes_at_any_depth_and_a_drbm_gives_probabilities() {
     sandbox.run("train drbm t.csv --hidden 12,7 --out m");
     assert_eq!(
         ["", "--layer 1"]
-            .map(|layer| sandbox.number(&format!("encode m t.csv --out f.npy {layer}"), "columns")),
+            .map(|layer| sandbox.number(&format!("encode m t.csv --out f.npy {layer}"), "width")),
         [7.0, 12.0]
     );
     sandbox.fails("encode m t.csv --out f.npy --layer 3", 2, &["layer must be"]);
