@@ -87,9 +87,7 @@ impl Contents {
         if let Some(labels) = self.labels.as_ref().filter(|labels| labels.len() != self.rows()) {
             return Err(Problem::LabelCount { rows: self.rows(), labels: labels.len() });
         }
-        let picks =
-            options.label_column.is_some() || options.id.is_some() || !options.ignore.is_empty();
-        if picks && !self.picked_columns {
+        if options.picks_columns() && !self.picked_columns {
             self.notices.push(
                 "it has no columns to pick, so --label-column, --id and --ignore do nothing".into(),
             );

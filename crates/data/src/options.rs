@@ -49,6 +49,12 @@ pub struct ReadOptions {
     pub expected_label: Option<String>,
 }
 
+impl ReadOptions {
+    pub(crate) fn picks_columns(&self) -> bool {
+        self.label_column.is_some() || self.id.is_some() || !self.ignore.is_empty()
+    }
+}
+
 fn shape_from_text<'de, D: Deserializer<'de>>(source: D) -> Result<Option<ImageShape>, D::Error> {
     String::deserialize(source)?.parse().map(Some).map_err(D::Error::custom)
 }

@@ -114,5 +114,5 @@ pub fn take_columns(mut array: Contents, options: &ReadOptions) -> Result<Conten
         array.values = kept.map(|cell| array.values.get(cell)).collect();
         (array.width, array.image) = (array.values.len() / rows, None);
     }
-    Ok(Contents { picked_columns: true, ..array })
+    Ok(Contents { picked_columns: options.picks_columns(), ..array })
 }

@@ -33,7 +33,7 @@ pub struct Contents {
     pub ids: Option<Ids>,
     /// Whether the source had splits, of which this is the one asked for.
     pub is_split: bool,
-    /// Whether the reader applied the options that pick columns.
+    /// Whether the reader was given options that pick columns, and applied them.
     pub picked_columns: bool,
     pub notices: Vec<String>,
 }

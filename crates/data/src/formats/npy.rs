@@ -105,7 +105,8 @@ pub fn read_archive(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, P
                 array(features)?,
                 &ReadOptions { label_column: None, ..options.clone() },
             )?;
-            Ok(Contents { labels: Some(array(labels)?.into_labels()?), ..features })
+            let labels = Some(array(labels)?.into_labels()?);
+            Ok(Contents { labels, picked_columns: true, ..features })
         }
         None => binary::take_columns(array(features)?, options),
     }

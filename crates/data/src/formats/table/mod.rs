@@ -82,7 +82,7 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
         label_column: roles.label.and_then(name),
         ids: roles.id.map(|column| Ids { column: name(column).unwrap_or("id".into()), names: ids }),
         notices: layout.notices.clone(),
-        picked_columns: true,
+        picked_columns: options.picks_columns(),
         ..Contents::new(values, roles.features.len())
     };
     if blank_rows > 0 {
