@@ -147,6 +147,12 @@ impl fmt::Display for Scaling {
 }
 
 impl Dataset {
+    /// Whether each value takes one byte, as pixels and bits do.
+    #[doc(hidden)]
+    pub fn is_held_as_bytes(&self) -> bool {
+        matches!(*self.values, crate::values::Values::Bytes(_))
+    }
+
     /// Whether the rows look like 8-bit images: whole numbers that use the range up to 255.
     #[doc(hidden)]
     pub fn is_8_bit(&self) -> bool {

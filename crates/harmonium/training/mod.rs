@@ -152,8 +152,11 @@ impl<'a> Training<'a> {
                 continue;
             }
             // The CPU scales 8-bit rows faster than it could fetch four times the bytes.
-            let budget =
-                budget.unwrap_or(if index == 0 && data.is_8_bit() { 0 } else { CACHE_BYTES });
+            let budget = budget.unwrap_or(if index == 0 && data.is_held_as_bytes() {
+                0
+            } else {
+                CACHE_BYTES
+            });
             let examples = model.through(index, training.clone()).cached_within(budget);
             let held_out = (held_out.count() > 0).then(|| model.through(index, held_out.clone()));
             let start = plan.start(&examples, index == 0, &model.device);
