@@ -13,8 +13,12 @@ const SAMPLES: usize = 300;
 const POINTS: usize = 1500;
 
 impl Model {
-    /// `rows` are what the bottom layer receives.
-    pub(super) fn distribution_blocks(&self, rows: Option<&Examples>) -> Vec<Block> {
+    /// `rows` are what the bottom layer receives. Samples far from them add to `findings`.
+    pub(super) fn distribution_blocks(
+        &self,
+        rows: Option<&Examples>,
+        findings: &mut Vec<String>,
+    ) -> Vec<Block> {
         let mut blocks = Vec::new();
         let take = |rows: &Examples, count: usize| {
             sample(rows, count).batch(&Vec::from_iter(0..count.min(rows.count()))).inputs
@@ -52,17 +56,30 @@ impl Model {
             Some(rbm) => rbm.observe(data, Stream::new(0)),
             None => data,
         };
-        let scale = |((_, column), &value): ((usize, usize), &f64)| match self.patches {
+        let scale = |column: usize, value: f64| match self.patches {
             Some(_) => value as f32,
             None => ((value - self.scaling.offsets[column]) * self.scaling.factors[column]) as f32,
         };
-        let drawn = Array2::from_shape_vec(
-            samples.rows.dim(),
-            samples.rows.indexed_iter().map(scale).collect(),
-        );
-        blocks.extend(drawn.into_iter().flat_map(|drawn| compare(to_array(data.clone()), drawn)));
+        let drawn =
+            Array2::from_shape_fn(samples.rows.dim(), |cell| scale(cell.1, samples.rows[cell]));
+        let data = to_array(data);
+        findings.extend(mismatch(&data, &drawn));
+        blocks.extend(compare(data, drawn));
         blocks
     }
+}
+
+/// A finding, if the samples' means lie over half a standard deviation from the data's.
+fn mismatch(data: &Array2<f32>, samples: &Array2<f32>) -> Option<String> {
+    let gaps = samples.mean_axis(Axis(0))? - data.mean_axis(Axis(0))?;
+    let distance = (gaps.dot(&gaps) / data.var_axis(Axis(0), 0.0).sum()).sqrt();
+    (distance.is_finite() && distance > 0.5).then(|| {
+        format!(
+            "Samples do not resemble the data: their mean is {distance:.1} standard deviations \
+             from the data's. The features may be good all the same. To model the data itself, \
+             train for longer, with persistent chains and several Gibbs steps."
+        )
+    })
 }
 
 /// Scatter plots of the columns' means and correlations. A good model's points lie on the diagonal.
@@ -118,4 +135,18 @@ fn compare(data: Array2<f32>, samples: Array2<f32>) -> [Block; 2] {
             correlations.collect(),
         ),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::mismatch;
+
+    #[test]
+    fn blank_samples_are_a_finding_and_faithful_ones_are_not() {
+        let data = array![[0.0, 1.0], [1.0, 0.0]];
+        assert!(mismatch(&data, &array![[0.0, 0.0]]).unwrap().contains("1.0 standard deviations"));
+        assert_eq!(mismatch(&data, &array![[0.6, 0.4]]), None);
+    }
 }

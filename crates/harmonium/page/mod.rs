@@ -52,7 +52,8 @@ impl Model {
         let rows = data.map(|data| self.bottom_rows(data)).transpose()?;
         on_worker(|| {
             self.report_layers(&mut page, rows.as_ref());
-            page.section("Reconstructions and samples", self.distribution_blocks(rows.as_ref()));
+            let blocks = self.distribution_blocks(rows.as_ref(), &mut page.findings);
+            page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)
         })?;
         let settings = crate::settings::entries(&self.describe().settings);

@@ -133,8 +133,8 @@ pub fn health(layer: &dyn Layer, information: &UnitInformation) -> (String, Vec<
     let (dead, units) = (ranking.len() - live.len(), ranking.len());
     (
         format!(
-            "On this data {dead} of {units} units are dead, and {} live ones nearly duplicate \
-             another (cosine above {ALIKE}).",
+            "On this data {dead} of {units} units are dead, and {} of {units} nearly duplicate \
+             another live one (cosine above {ALIKE}).",
             pairs.len()
         ),
         blocks,

@@ -166,7 +166,7 @@ impl Plot {
             .margin(8)
             .margin_right(18)
             .x_label_area_size(42)
-            .y_label_area_size(66)
+            .y_label_area_size(76)
             .build_cartesian_2d(x, y)?;
         let y_tick =
             |y: &f64| if self.is_logarithmic { rounded(10f64.powf(*y), 2) } else { rounded(*y, 5) };
