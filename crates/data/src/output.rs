@@ -142,3 +142,32 @@ pub fn write_rows<T: Cell>(
         }),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_previous_file_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        fs::write(&path, "old").unwrap();
+        let full_disk = |file: &mut dyn Write| {
+            file.write_all(&[0; 100_000]).and(Err(std::io::ErrorKind::StorageFull.into()))
+        };
+        assert!(
+            write_atomically(&path, full_disk)
+                .unwrap_err()
+                .to_string()
+                .contains("cannot be written")
+        );
+        assert_eq!(
+            (fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()),
+            (b"old".into(), 1)
+        );
+        assert!(
+            check_writable(Path::new("."), &[]).is_err()
+                && check_writable(&path, &[&folder.path().join("./model")]).is_err()
+        );
+    }
+}

@@ -205,3 +205,33 @@ fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
         columns.map(|(mean, variance)| variance + (mean - centre).powi(2)).sum::<f64>() / width;
     vec![(centre, variance.sqrt()); data.width()]
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, array};
+
+    use super::*;
+
+    #[test]
+    fn scaling_keeps_the_digits_of_timestamps_and_treats_pixels_alike() {
+        let table =
+            Dataset::from_array(array![[1.7e12, 5.0, 0.001], [1.7e12 + 2.0, 5.0, 0.003]].view())
+                .unwrap();
+        let scaled = |data: &Dataset, rule| Scaling::fit(data, rule).unwrap().apply(data, &[0, 1]);
+        assert_eq!(scaled(&table, Scale::Auto), [0.0, 0.0, 0.0, 1.0, 0.0, 1.0]);
+        assert_eq!(scaled(&table, Scale::Standard), [-1.0, 0.0, -1.0, 1.0, 0.0, 1.0]);
+        assert_eq!(
+            scaled(&Dataset::from_array(array![[0.25], [0.5]].view()).unwrap(), Scale::Auto),
+            [0.25, 0.5]
+        );
+
+        let pixels = Array2::from_shape_fn(
+            [2, 64],
+            |(row, column)| if column == 0 { 255 } else { 51 * row as u8 },
+        );
+        assert_eq!(
+            scaled(&Dataset::from_array(pixels.view()).unwrap(), Scale::Auto)[63..66],
+            [0.0, 1.0, 0.2]
+        );
+    }
+}
