@@ -168,14 +168,17 @@ impl Plot {
             .x_label_area_size(42)
             .y_label_area_size(76)
             .build_cartesian_2d(x, y)?;
+        let points = || self.series.iter().flat_map(|series| &series.points);
+        let x_tick = linear_tick(points().map(|point| point.0));
+        let y_tick = linear_tick(points().map(|point| point.1));
         let y_tick =
-            |y: &f64| if self.is_logarithmic { rounded(10f64.powf(*y), 2) } else { rounded(*y, 5) };
+            |y: &f64| if self.is_logarithmic { rounded(10f64.powf(*y), 2) } else { y_tick(y) };
         (chart.configure_mesh().x_desc(&self.labels[0]).y_desc(&self.labels[1]))
             .label_style(FONT)
             .axis_desc_style(FONT)
             .x_labels(7)
             .y_labels(7)
-            .x_label_formatter(&|x| rounded(*x, 5))
+            .x_label_formatter(&x_tick)
             .y_label_formatter(&y_tick)
             .max_light_lines(0)
             .bold_line_style(RGBColor(232, 232, 232))
@@ -241,6 +244,13 @@ fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
     least - room..greatest + room
 }
 
+/// Labels the ticks of an axis. One that counts something is labelled only at whole numbers.
+fn linear_tick(mut values: impl Iterator<Item = f64>) -> impl Fn(&f64) -> String {
+    let is_whole = |value: f64| (value - value.round()).abs() < 1e-9;
+    let counts = values.all(is_whole);
+    move |&tick| if counts && !is_whole(tick) { String::new() } else { rounded(tick, 5) }
+}
+
 /// A number to so many significant digits, without trailing zeros.
 fn rounded(value: f64, digits: usize) -> String {
     let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
@@ -248,5 +258,20 @@ fn rounded(value: f64, digits: usize) -> String {
         ..1e-12 => "0".into(),
         1e-3..1e5 => value.to_string(),
         _ => format!("{value:e}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_has_no_fractional_ticks() {
+        let svg = |last| {
+            let points = [(10.0, 7.0), (80.0, last)];
+            Plot::new("epoch", "units").with([Series::new("", Mark::Line, points)]).svg()
+        };
+        assert!(svg(9.0).contains("\n8\n") && !svg(9.0).contains("7.5"));
+        assert!(svg(9.1).contains("\n7.5\n"));
     }
 }
