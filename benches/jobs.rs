@@ -24,7 +24,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 /// Something to time. It returns the seconds that count, which leave out any setting up.
 struct Job {
     items: usize,
-    run: Box<dyn Fn() -> f64>,
+    run: Box<dyn Fn() -> harmonium::Result<f64>>,
 }
 
 struct Setup {
@@ -38,7 +38,7 @@ fn timed<T>(items: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Job {
     let run = move || {
         let start = Instant::now();
         on_worker(|| drop(black_box(work())));
-        start.elapsed().as_secs_f64()
+        Ok(start.elapsed().as_secs_f64())
     };
     Job { items, run: Box::new(run) }
 }
@@ -178,11 +178,8 @@ impl Setup {
         let (backend, items, settings) =
             (self.backend, data.rows(), settings.epochs(2).keep(Keep::Last));
         let run = move || {
-            let model = Training::new(kind, settings.clone())
-                .backend(backend)
-                .run(&data)
-                .expect("the settings are valid");
-            model.describe().layers[0].history.epochs[1].train_seconds
+            let model = Training::new(kind, settings.clone()).backend(backend).run(&data)?;
+            Ok(model.describe().layers[0].history.epochs[1].train_seconds)
         };
         Job { items, run: Box::new(run) }
     }
@@ -202,11 +199,11 @@ fn main() -> Outcome<()> {
         let job = setup.job(name)?;
         // Training warms up in its first epoch, and the other jobs in a first run.
         if name.parse::<ModelKind>().is_err() {
-            (job.run)();
+            (job.run)()?;
         }
         println!(
             "{}",
-            serde_json::json!({"job": name, "per_second": job.items as f64 / (job.run)()})
+            serde_json::json!({"job": name, "per_second": job.items as f64 / (job.run)()?})
         );
         return Ok(());
     }
@@ -218,7 +215,8 @@ fn main() -> Outcome<()> {
         let job = setup.job(name)?;
         group.throughput(Throughput::Elements(job.items as u64)).bench_function(name, |bencher| {
             bencher.iter_custom(|runs| {
-                std::time::Duration::from_secs_f64((0..runs).map(|_| (job.run)()).sum())
+                let seconds = (0..runs).map(|_| (job.run)().expect("the small jobs succeed"));
+                std::time::Duration::from_secs_f64(seconds.sum())
             });
         });
     }

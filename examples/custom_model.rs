@@ -73,7 +73,7 @@ impl Kind for Autoencoder {
     }
 
     fn load(shape: [usize; 2], saved: &Tensors, device: &Device) -> Result<Self, ModelError> {
-        saved.expect("weight", &shape)?;
+        saved.require("weight", &shape)?;
         saved.fill(Self::new(shape, Stream::new(0), device))
     }
 }
@@ -85,7 +85,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let settings = Settings::default().hidden(vec![200]).epochs(epochs).rate(0.003).holdout(0.2);
     let path = std::env::temp_dir().join("autoencoder.safetensors");
     Training::new(ModelKind::Rbm, settings)
-        .learner(|start| {
+        .trainer(|start| {
             let model = Autoencoder::new(
                 [start.examples.width(), start.units],
                 start.pace.stream,

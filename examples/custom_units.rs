@@ -75,7 +75,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let settings = settings.sampler(Sampler::Pcd).centred(true).rate(0.005).holdout(0.2);
     let path = std::env::temp_dir().join("spins.safetensors");
     Training::new(ModelKind::Rbm, settings)
-        .learner(|start| start.rbm::<Spins, Spins>(Spins::from_moments(&start.moments)))
+        .trainer(|start| start.rbm::<Spins, Spins>(Spins::from_moments(&start.moments)))
         .run(&data)?
         .save(&path)?;
 

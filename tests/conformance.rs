@@ -67,7 +67,7 @@ fn a_model_repeats_learns_and_survives_its_file() {
 
         let loaded = Loader::default()
             .backend(backend)
-            .from_bytes(&result.model.to_bytes().unwrap())
+            .load_bytes(&result.model.to_bytes().unwrap())
             .unwrap();
         assert_eq!(loaded.encode(data).unwrap(), features);
         assert_eq!(

@@ -169,7 +169,7 @@ proptest! {
         edits.into_iter().for_each(|(place, byte)| bytes[*place.get(&places)] = byte);
         bytes.truncate((bytes.len() as f64 * kept) as usize);
         LARGEST.set(0);
-        let loaded = Loader::default().backend(Backend::Flex).from_bytes(&bytes);
+        let loaded = Loader::default().backend(Backend::Flex).load_bytes(&bytes);
         prop_assert!(LARGEST.get() < 1 << 20);
         if let Ok(model) = loaded {
             let rows =

@@ -34,7 +34,8 @@ fn shards_give_the_table_of_one_process_and_a_failure_stops_nothing() {
     assert_eq!(sandbox.json("sweep grid.toml --out parts --shard 1/3"), whole);
     assert_eq!(sandbox.text("parts/ranking.csv"), sandbox.text("whole/ranking.csv"));
     // A rerun tries the failed trials again, and no others.
-    assert!(!sandbox.run("sweep grid.toml --out parts").1.contains('%'));
+    let (_, notices) = sandbox.run("sweep grid.toml --out parts");
+    assert!(!notices.contains('%') && notices.contains("\"label\" as the label"), "{notices}");
 
     sandbox.run("train grbm t.csv --config whole/best.toml --out m");
     assert_eq!(

@@ -51,42 +51,32 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Reads data, with its columns matched to the model's if there is one, and shows its notices.
+    /// Reads data, with its columns matched to the model's if there is one.
     pub fn open(
         &self,
         source: &Path,
         model: Option<&Model>,
         console: &Console,
     ) -> Result<Dataset, Failure> {
-        fetch_if_named(source, console)?;
-        let mut options = model
-            .map_or_else(ReadOptions::default, |model| model.read_options(ReadOptions::default()));
-        let Self {
-            split,
-            limit,
-            label_column,
-            label_file,
-            group_labels,
-            ignore,
-            id,
-            missing,
-            header,
-            decimal,
-            array,
-            image_shape,
-        } = self.clone();
-        (options.split, options.limit, options.missing) =
-            (split, limit.map(|rows| rows as usize), missing.unwrap_or_default());
-        (options.label_column, options.label_file, options.group_labels) =
-            (label_column, label_file, group_labels);
-        (options.ignore, options.id, options.header) = (ignore, id, header);
-        (options.decimal, options.array, options.image_shape) = (decimal, array, image_shape);
+        let options = self.clone().options();
+        open(source, &model.map_or(options.clone(), |model| model.read_options(options)), console)
+    }
 
-        let data = Dataset::open(source, &options)?;
-        data.notices()
-            .iter()
-            .for_each(|notice| console.notice(&format!("{}: {notice}", data.name())));
-        Ok(data)
+    fn options(self) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        options.split = self.split;
+        options.limit = self.limit.map(|rows| rows as usize);
+        options.label_column = self.label_column;
+        options.label_file = self.label_file;
+        options.group_labels = self.group_labels;
+        options.ignore = self.ignore;
+        options.id = self.id;
+        options.missing = self.missing.unwrap_or_default();
+        options.header = self.header;
+        options.decimal = self.decimal;
+        options.array = self.array;
+        options.image_shape = self.image_shape;
+        options
     }
 
     /// Refuses an output that cannot be written, or that is one of the files being read.
@@ -96,6 +86,14 @@ impl Reading {
             &Vec::from_iter(inputs.iter().copied().chain(self.label_file.as_deref())),
         )?)
     }
+}
+
+/// Reads data, and shows its notices.
+pub fn open(source: &Path, options: &ReadOptions, console: &Console) -> Result<Dataset, Failure> {
+    fetch_if_named(source, console)?;
+    let data = Dataset::open(source, options)?;
+    data.notices().iter().for_each(|notice| console.notice(&format!("{}: {notice}", data.name())));
+    Ok(data)
 }
 
 /// Downloads a named data set that is not yet cached, showing the progress that opening it would not.

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use harmonium_classify::{Evaluation, LinearClassifier, PatchEncoding, Svm, SvmConfig, Trial};
+use harmonium_classify::{
+    CrossValidation, Evaluation, LinearClassifier, PatchEncoding, Svm, SvmConfig,
+};
 use harmonium_data::Dataset;
 use harmonium_kernels::on_worker;
 use serde::{Deserialize, Serialize};
@@ -101,7 +103,7 @@ pub struct Classification {
     /// The C that was used.
     pub c: f64,
     /// The cross-validation, if there were several values of C.
-    pub cross_validation: Vec<Trial>,
+    pub cross_validation: Vec<CrossValidation>,
     /// The number of features.
     pub features: usize,
     /// The number of rows that the classifier was fitted on.
@@ -155,14 +157,16 @@ impl Model {
         model.classifier = Some(Classifier { linear, classes, evaluation: evaluation.clone() });
         notices.extend(fitted.notices);
         warnings.extend(fitted.warnings);
-        let harmonium_classify::Fitted { c, trials, objective, training_accuracy, .. } = fitted;
+        let harmonium_classify::Fitted {
+            c, cross_validation, objective, training_accuracy, ..
+        } = fitted;
         let training_rows = train.rows();
         Ok(Classification {
             model,
             evaluation,
             svm,
             c,
-            cross_validation: trials,
+            cross_validation,
             features,
             training_rows,
             training_accuracy,
@@ -180,7 +184,7 @@ impl Model {
         &self,
         data: &Dataset,
         settings: &ClassifySettings,
-    ) -> Result<Vec<Trial>> {
+    ) -> Result<Vec<CrossValidation>> {
         let (model, config) = self.configured(settings)?;
         let labels = holdout::checked_labels(data, true)?;
         Ok(config.cross_validate(model.feature_chunks(data)?, labels.indices())?)
@@ -218,7 +222,7 @@ impl Model {
 
     pub(crate) fn feature_chunks(&self, data: &Dataset) -> Result<Vec<burn::tensor::Tensor<2>>> {
         let features = self.features(data)?;
-        check_table("the features", &[features.count(), features.width()])?;
+        check_table("the features", &[features.rows(), features.width()])?;
         Ok(on_worker(|| features.chunks().map(|chunk| chunk.inputs).collect()))
     }
 

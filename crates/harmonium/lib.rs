@@ -22,6 +22,7 @@
 //! `ThreadPool::install` to limit its threads.
 
 mod classification;
+mod description;
 mod error;
 pub mod experiments;
 mod file;
@@ -41,7 +42,7 @@ mod sweep;
 mod training;
 
 pub use burn;
-pub use harmonium_classify::{ClassResult, Evaluation, PatchEncoding, Svm, Trial};
+pub use harmonium_classify::{ClassResult, CrossValidation, Evaluation, PatchEncoding, Svm};
 #[cfg(feature = "fetch")]
 pub use harmonium_data::Transfer;
 pub use harmonium_data::{
@@ -60,17 +61,18 @@ pub use serde_json;
 pub use self::settings::choice;
 pub use self::{
     classification::{Classification, ClassifySettings},
+    description::{Description, LayerDescription},
     error::{Error, Result},
     file::{FORMAT_VERSION, Loader},
     generation::{ImputeSettings, SampleSettings, Samples},
     history::{Epoch, History},
-    model::{Description, LayerDescription, Model},
+    model::Model,
     page::Report,
     prediction::Predictions,
     profiling::{Binarize, ProfileSettings, Propagation, save_profile_plots},
     score::{Estimator, Score, ScoreSettings},
     settings::{Keep, ModelKind, Patience, Settings},
-    sweep::{Ranking, Shard, Standing, Sweep},
+    sweep::{Grid, Ranking, Shard, Standing, Sweep},
     training::{Event, LayerStart, Training},
 };
 
@@ -83,8 +85,8 @@ pub mod models {
     pub use harmonium_models::{
         Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Contrastive, ContrastiveConfig,
         Descent, Drbm, DrbmConfig, Encoder, Estimate, Examples, Gaussian, Generative, Grbm, Kind,
-        Layer, Learner, ModelError, Moments, Pace, Rbm, RbmConfig, Sampling, Sparsity, Ssbe,
-        SsbeConfig, States, SubsetLoss, Tensors, Units,
+        Layer, ModelError, Moments, Pace, Rbm, RbmConfig, Sampling, Sparsity, Ssbe, SsbeConfig,
+        States, SubsetLoss, Tensors, Trainer, Units,
     };
 }
 

@@ -16,7 +16,6 @@ use crate::{
     classification::Classifier,
     error::{check_table, require},
     patches::Patches,
-    settings::entries,
 };
 
 /// Everything needed to go from a user's rows to features and classes.
@@ -83,45 +82,6 @@ pub(crate) struct Provenance {
     pub is_finished: bool,
 }
 
-/// A model's shapes, settings and history.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Description {
-    /// The number of values in a row.
-    pub inputs: usize,
-    /// Their names, if the training data had a header.
-    pub columns: Option<Vec<String>>,
-    /// Their shape, if rows are images.
-    pub image: Option<ImageShape>,
-    /// How they are scaled, in words.
-    pub scaling: String,
-    /// Settings that would train this model again, as far as all its layers share them.
-    pub settings: Settings,
-    /// The layers, from the bottom.
-    pub layers: Vec<LayerDescription>,
-    /// The classes that it predicts.
-    pub classes: Option<Vec<String>>,
-    /// The loss of its linear classifier.
-    pub svm: Option<crate::Svm>,
-    /// The rows of the training data that were held out, from 0.
-    pub held_out: Vec<usize>,
-}
-
-/// One layer of a [`Description`].
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LayerDescription {
-    /// The name of its type.
-    pub kind: String,
-    /// The width of its input.
-    pub inputs: usize,
-    /// The number of its units.
-    pub units: usize,
-    /// Its training.
-    #[serde(flatten)]
-    pub history: History,
-}
-
 impl Model {
     /// No layers, only a scaling fitted on `data`: the baseline that learned features should beat.
     pub fn raw(data: &Dataset, backend: Backend) -> Result<Self> {
@@ -182,42 +142,10 @@ impl Model {
         options
     }
 
-    /// The model's shapes, settings and history.
-    pub fn describe(&self) -> Description {
-        let mut shared =
-            self.stages.first().map(|stage| entries(&stage.settings)).unwrap_or_default();
-        for stage in &self.stages {
-            let own = entries(&stage.settings);
-            shared.retain(|key, value| own.get(key) == Some(value));
-        }
-        shared.extend(self.provenance.iter().flat_map(|provenance| entries(&provenance.settings)));
-        let describe = |Stage { layer, history, .. }: &Stage| LayerDescription {
-            kind: layer.kind(),
-            inputs: layer.inputs(),
-            units: layer.units(),
-            history: history.clone(),
-        };
-        Description {
-            inputs: self.input.width,
-            columns: self.input.columns.clone(),
-            image: self.input.image,
-            scaling: self.scaling.to_string(),
-            settings: serde_json::from_value(shared.into()).unwrap_or_default(),
-            layers: self.stages.iter().map(describe).collect(),
-            classes: self.classes().map(<[String]>::to_vec),
-            svm: self.classifier.as_ref().map(|classifier| classifier.linear.svm),
-            held_out: self
-                .provenance
-                .as_ref()
-                .map(|provenance| provenance.held_out.clone())
-                .unwrap_or_default(),
-        }
-    }
-
     /// The features of every row: the units' probabilities or, from a patch model, pooled responses.
     pub fn encode(&self, data: &Dataset) -> Result<Array2<f32>> {
         let features = self.features(data)?;
-        let shape = [features.count(), features.width()];
+        let shape = [features.rows(), features.width()];
         check_table("the features", &shape)?;
         let mut values = Vec::with_capacity(shape[0] * shape[1]);
         on_worker(|| features.chunks().for_each(|chunk| values.extend(to_vec(chunk.inputs))));
@@ -238,7 +166,7 @@ impl Model {
                 features.chunks().map(|chunk| to_array(chunk.inputs)),
             )
         })?;
-        Ok([features.count(), features.width()])
+        Ok([features.rows(), features.width()])
     }
 
     /// A warning if the data's values lie far outside those that the model was trained on, as when

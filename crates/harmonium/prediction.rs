@@ -33,16 +33,17 @@ impl Predictions {
     fn new(
         data: &Dataset,
         classes: &[String],
-        rows: &Examples,
+        examples: &Examples,
         score: impl Fn(Tensor<2>) -> Option<Array2<f32>> + Sync,
     ) -> Result<Self> {
         let mut scores = Array2::zeros([0, classes.len()]);
         let mut score_all = || {
-            rows.chunks()
+            examples
+                .chunks()
                 .try_for_each(|chunk| scores.append(Axis(0), score(chunk.inputs)?.view()).ok())
         };
         // A few rows are done sooner than another thread wakes.
-        let done = if rows.count() <= 16 { score_all() } else { on_worker(score_all) };
+        let done = if examples.rows() <= 16 { score_all() } else { on_worker(score_all) };
         done.ok_or(NO_CLASSIFIER)?;
         Ok(Self { classes: classes.to_vec(), scores, ids: data.ids().cloned() })
     }

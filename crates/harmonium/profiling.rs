@@ -96,7 +96,7 @@ impl Model {
         } else {
             self.features(data)?
         };
-        check_table("the probabilities", &[features.count(), features.width()])?;
+        check_table("the probabilities", &[features.rows(), features.width()])?;
 
         let stream = Stream::new(settings.seed.unwrap_or(0)).named("propagate");
         let above = self.stages[..self.depth]

@@ -4,7 +4,7 @@ use std::{f64::consts::TAU, path::Path};
 
 use harmonium_data::{Dataset, Ids, write_rows};
 use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
-use harmonium_models::{Annealing, Examples, Generative, States};
+use harmonium_models::{Annealing, Estimate, Examples, Generative, States};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
@@ -121,6 +121,32 @@ impl Score {
             [column].into_iter(),
         )?)
     }
+
+    fn note_forward(&mut self, forward: &Estimate, runs: usize) {
+        let effective = forward.effective_sample_size;
+        self.effective_sample_size = Some(effective);
+        if effective < (runs as f64 / 5.0).max(10.0) {
+            self.warnings.push(format!(
+                "only {effective:.1} of {runs} annealing runs count, so do not trust this \
+                 estimate or its interval; raise --temperatures"
+            ));
+        }
+    }
+
+    /// `mean` is the rows' mean score, but for ln Z.
+    fn note_reverse(&mut self, reverse: &Estimate, forward: &Estimate, mean: f64) {
+        self.reverse_log_partition = Some(reverse.log_partition);
+        self.reverse_log_partition_se = Some(reverse.log_partition_se);
+        self.reverse_log_likelihood_nats = Some(mean - reverse.log_partition);
+        let error = reverse.log_partition_se.hypot(forward.log_partition_se);
+        if reverse.log_partition - forward.log_partition > 1.0 + 3.0 * error {
+            self.warnings.push(
+                "the two directions disagree, so the truth is only known to lie between them; \
+                 raise --temperatures"
+                    .into(),
+            );
+        }
+    }
 }
 
 impl Model {
@@ -168,42 +194,19 @@ impl Model {
                 return Ok(score);
             }
 
-            let some = sample(&rows, MONITORED_ROWS.min((1 << 24) / rows.width()).max(1));
-            let some = || {
-                rbm.observe(
-                    some.batch(&Vec::from_iter(0..some.count())).inputs,
-                    stream.named("start"),
-                )
-            };
             let (log_partition, its_error) = if estimator == Estimator::Exact {
                 (rbm.exact_log_partition()?, 0.0)
             } else {
-                let estimate = rbm.anneal(some(), annealing, stream.named("forward"));
-                score.effective_sample_size = Some(estimate.effective_sample_size);
-                if estimate.effective_sample_size < (annealing.runs as f64 / 5.0).max(10.0) {
-                    score.warnings.push(format!(
-                        "only {:.1} of {} annealing runs count, so do not trust this estimate or \
-                         its interval; raise --temperatures",
-                        estimate.effective_sample_size, annealing.runs
-                    ));
+                let some = sample(&rows, MONITORED_ROWS.min((1 << 24) / rows.width()).max(1));
+                let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
+                let forward = rbm.anneal(start.clone(), annealing, stream.named("forward"));
+                score.note_forward(&forward, annealing.runs);
+                if settings.reverse {
+                    let reverse = rbm.anneal_in_reverse(start, annealing, stream.named("reverse"));
+                    score.note_reverse(&reverse, &forward, mean);
                 }
-                (estimate.log_partition, estimate.standard_error)
+                (forward.log_partition, forward.log_partition_se)
             };
-            if settings.reverse {
-                let reverse = rbm.anneal_in_reverse(some(), annealing, stream.named("reverse"));
-                (score.reverse_log_partition, score.reverse_log_partition_se) =
-                    (Some(reverse.log_partition), Some(reverse.standard_error));
-                score.reverse_log_likelihood_nats = Some(mean - reverse.log_partition);
-                if reverse.log_partition - log_partition
-                    > 1.0 + 3.0 * reverse.standard_error.hypot(its_error)
-                {
-                    score.warnings.push(
-                        "the two directions disagree, so the truth is only known to lie between \
-                         them; raise --temperatures"
-                            .into(),
-                    );
-                }
-            }
             score.rows.iter_mut().for_each(|row| *row -= log_partition);
             (score.log_partition, score.log_partition_se) = (Some(log_partition), Some(its_error));
             score.log_partition_interval =
@@ -215,13 +218,13 @@ impl Model {
     }
 
     /// Fills in each row's score, but for ln Z, and the baseline.
-    fn score_rows(&self, rbm: &dyn Generative, rows: &Examples, stream: Stream, score: &mut Score) {
+    fn score_rows(&self, rbm: &dyn Generative, data: &Examples, stream: Stream, score: &mut Score) {
         let states = rbm.visible_states();
         let log_jacobian =
             if matches!(states, States::Real { .. }) { self.scaling.log_jacobian() } else { 0.0 };
-        let (mut sums, mut any_sampled) = (vec![0.0; rows.width()], false);
-        for (number, chunk) in rows.chunks().enumerate() {
-            let observed = rbm.observe(chunk.inputs.clone(), stream.named("bits").at(number));
+        let (mut sums, mut any_sampled) = (vec![0.0; data.width()], false);
+        for (number, chunk) in data.chunks().enumerate() {
+            let observed = rbm.sample_inputs(chunk.inputs.clone(), stream.named("bits").at(number));
             any_sampled = any_sampled
                 || (observed.clone() - chunk.inputs).abs().max().into_scalar::<f32>() > 0.0;
             sums.iter_mut()
@@ -244,7 +247,7 @@ impl Model {
         }
 
         let p_log_p = |p: f64| if p > 0.0 { p * p.ln() } else { 0.0 };
-        let means = sums.iter().map(|sum| sum / rows.count() as f64);
+        let means = sums.iter().map(|sum| sum / data.rows() as f64);
         score.independent_log_likelihood_nats = match states {
             States::Binary { off, on, .. } => means
                 .map(|mean| (mean - f64::from(off)) / f64::from(on - off))
@@ -253,7 +256,7 @@ impl Model {
             States::OneHot { .. } => means.map(p_log_p).sum(),
             // The floor keeps a constant column from having an infinite density.
             _ => {
-                to_vec(rows.moments().variance)
+                to_vec(data.moments().variance)
                     .into_iter()
                     .map(|variance| -((TAU * f64::from(variance).max(1e-6)).ln() + 1.0) / 2.0)
                     .sum::<f64>()

@@ -11,6 +11,17 @@ use crate::{
 };
 
 /// How a linear SVM is fitted. It minimises ½‖w‖² + C · mean loss, on standardised features.
+///
+/// ```
+/// # use harmonium_classify::SvmConfig;
+/// use linfa::{Dataset, traits::{Fit, Predict}};
+/// use ndarray::array;
+///
+/// let data = Dataset::new(array![[0.0f32], [1.0], [4.0], [5.0]], array![0usize, 0, 1, 1]);
+/// let classifier = SvmConfig::default().fit(&data)?;
+/// assert_eq!(classifier.predict(&array![[2.0f32], [3.0]]), array![0, 1]);
+/// # Ok::<(), harmonium_classify::ClassifyError>(())
+/// ```
 #[derive(Clone, Debug, derive_setters::Setters)]
 #[non_exhaustive]
 pub struct SvmConfig {
@@ -36,7 +47,7 @@ impl Default for SvmConfig {
 /// One value of C, and how it did in cross-validation.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Trial {
+pub struct CrossValidation {
     /// The value tried.
     pub c: f64,
     /// The accuracy on each fold, with the classes weighted as in training.
@@ -54,7 +65,7 @@ pub struct Fitted {
     /// The C that it used.
     pub c: f64,
     /// The cross-validation, if there were several values of C.
-    pub trials: Vec<Trial>,
+    pub cross_validation: Vec<CrossValidation>,
     /// For the squared hinge, the objective that was reached, summed over the classes.
     pub objective: Option<f64>,
     /// The share of the training rows that it gets right.
@@ -95,9 +106,9 @@ impl SvmConfig {
         labels: &[usize],
     ) -> Result<Fitted, ClassifyError> {
         self.run(chunks, labels, |problem| {
-            let trials = if self.c.len() > 1 { problem.cross_validate()? } else { Vec::new() };
-            let best = trials.iter().rev().max_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
-            let c = best.map_or(self.c[0], |trial| trial.c);
+            let tried = if self.c.len() > 1 { problem.cross_validate()? } else { Vec::new() };
+            let best = tried.iter().rev().max_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
+            let c = best.map_or(self.c[0], |best| best.c);
             let (planes, objective) = problem.solve(&problem.weights.clone(), c)?;
             let training_accuracy = problem.accuracy(&planes, &vec![1.0; labels.len()]);
             let classifier =
@@ -105,7 +116,7 @@ impl SvmConfig {
             Ok(Fitted {
                 classifier,
                 c,
-                trials,
+                cross_validation: tried,
                 objective,
                 training_accuracy,
                 notices: std::mem::take(&mut problem.notices),
@@ -119,7 +130,7 @@ impl SvmConfig {
         &self,
         chunks: Vec<Tensor<2>>,
         labels: &[usize],
-    ) -> Result<Vec<Trial>, ClassifyError> {
+    ) -> Result<Vec<CrossValidation>, ClassifyError> {
         self.run(chunks, labels, |problem| problem.cross_validate())
     }
 
@@ -238,12 +249,12 @@ impl<'a> Problem<'a> {
     }
 
     /// A fold is left out by giving its rows no weight, so the features are never copied.
-    fn cross_validate(&mut self) -> Result<Vec<Trial>, ClassifyError> {
+    fn cross_validate(&mut self) -> Result<Vec<CrossValidation>, ClassifyError> {
         let folds = self.config.folds.min(self.labels.len());
         let fold_of =
             stratified_folds(self.labels, folds, Stream::new(self.config.seed).named("folds"));
         let values = self.config.c.clone();
-        let trial = |c: f64| {
+        let validate = |c: f64| {
             let mut fold_accuracies = Vec::new();
             for fold in 0..folds {
                 let [inside, outside] = [true, false].map(|inside| {
@@ -257,13 +268,13 @@ impl<'a> Problem<'a> {
                 let (planes, _) = self.solve(&outside, c)?;
                 fold_accuracies.push(self.accuracy(&planes, &inside));
             }
-            Ok(Trial {
+            Ok(CrossValidation {
                 c,
                 accuracy: fold_accuracies.iter().sum::<f64>() / folds as f64,
                 fold_accuracies,
             })
         };
-        values.into_iter().map(trial).collect()
+        values.into_iter().map(validate).collect()
     }
 }
 

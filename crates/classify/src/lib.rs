@@ -14,5 +14,5 @@ pub use classifier::{LinearClassifier, Svm};
 pub use dictionary::{omp1, random_patches};
 pub use error::ClassifyError;
 pub use evaluation::{ClassResult, Evaluation};
-pub use fitting::{Fitted, SvmConfig, Trial, stratified_folds};
+pub use fitting::{CrossValidation, Fitted, SvmConfig, stratified_folds};
 pub use patches::{ImageEncoder, PatchEncoding, PatchSource, Whitening};

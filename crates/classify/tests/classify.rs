@@ -107,9 +107,9 @@ fn balancing_finds_a_rare_class_and_cross_validation_rejects_a_useless_c() {
             .unwrap();
         assert_eq!(fitted.c, 100.0);
         assert!(
-            fitted.trials[1].accuracy == 1.0 && fitted.trials[0].accuracy < 1.0,
+            fitted.cross_validation[1].accuracy == 1.0 && fitted.cross_validation[0].accuracy < 1.0,
             "{:?}",
-            fitted.trials
+            fitted.cross_validation
         );
     }
 }

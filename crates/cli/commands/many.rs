@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{ClassifySettings, Settings, Sweep, experiments::Study};
+use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
 
 use super::Context;
 use crate::{
@@ -82,9 +82,12 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn sweep(self, args: args::Sweep) -> Result<(), Failure> {
-        let sweep = Sweep::open(&args.grid, &args.out, self.backend)?;
-        let ranking =
-            sweep.run(args.shard.unwrap_or_default(), |line| self.console.notice(line))?;
+        let grid = Grid::load(&args.grid)?;
+        let data = data::open(grid.data(), grid.read_options(), self.console)?;
+        let ranking = Sweep::new(grid, data, &args.out)?
+            .backend(self.backend)
+            .shard(args.shard.unwrap_or_default())
+            .run(|line| self.console.notice(line))?;
         self.console.result(&ranking, &ranking)?;
         match ranking.pending {
             0 if ranking.ranking.iter().all(|standing| standing.accuracy.is_none()) => {

@@ -20,9 +20,7 @@ impl Model {
         findings: &mut Vec<String>,
     ) -> Vec<Block> {
         let mut blocks = Vec::new();
-        let take = |rows: &Examples, count: usize| {
-            sample(rows, count).batch(&Vec::from_iter(0..count.min(rows.count()))).inputs
-        };
+        let take = |rows: &Examples, count: usize| sample(rows, count).all().inputs;
         if let Some((rows, stage)) = rows.zip(self.stages.first())
             && let Some(rbm) = stage.layer.generative()
         {
@@ -53,7 +51,7 @@ impl Model {
         let Some(rows) = rows else { return blocks };
         let data = take(rows, ((1 << 23) / rows.width()).clamp(1, 2000));
         let data = match self.stages[0].layer.generative() {
-            Some(rbm) => rbm.observe(data, Stream::new(0)),
+            Some(rbm) => rbm.sample_inputs(data, Stream::new(0)),
             None => data,
         };
         let scale = |column: usize, value: f64| match self.patches {

@@ -1,32 +1,87 @@
 //! The grid file, and the combinations that it stands for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use harmonium_data::ReadOptions;
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::{ClassifySettings, ModelKind};
+use crate::{
+    ClassifySettings, Error, ModelKind, Result, Settings, error::require, settings::read_toml,
+};
 
-pub const MAX_TRIALS: usize = 1_000_000;
+const MAX_TRIALS: usize = 1_000_000;
 
-/// The file that describes a sweep. In `train` and `classify`, a list is a set of alternatives.
+/// The trials of a [`Sweep`](crate::Sweep): every training, by every seed, by every classifier.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    pub(super) kind: ModelKind,
+    pub(super) trainings: Vec<Settings>,
+    pub(super) seeds: Vec<u64>,
+    pub(super) classifiers: Vec<ClassifySettings>,
+    pub(super) folds: usize,
+    data: PathBuf,
+    read: ReadOptions,
+}
+
+/// A grid as it is written. In `train` and `classify`, a list is a set of alternatives.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Grid {
-    pub kind: ModelKind,
-    pub data: PathBuf,
-    pub seeds: Option<Vec<u64>>,
-    pub folds: Option<usize>,
+struct GridFile {
+    kind: ModelKind,
+    data: PathBuf,
+    seeds: Option<Vec<u64>>,
+    folds: Option<usize>,
     #[serde(default)]
-    pub read: ReadOptions,
+    read: ReadOptions,
     #[serde(default)]
-    pub train: toml::Table,
+    train: toml::Table,
     #[serde(default)]
-    pub classify: toml::Table,
+    classify: toml::Table,
+}
+
+impl Grid {
+    /// Reads a grid from a TOML file. A misspelt key is refused.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let GridFile { kind, data, seeds, folds, mut read, train, classify } = read_toml(path)?;
+        let refuse = |cause: String| Error::Config { path: path.into(), cause };
+        let is_set = |key: &&str| train.contains_key(*key) || classify.contains_key(*key);
+        if let Some(key) = ["seed", "folds"].into_iter().find(is_set) {
+            return Err(refuse(format!(
+                "{key} is set for the whole sweep, by `seeds` and `folds` at the top"
+            )));
+        }
+        let trainings: Vec<Settings> = combinations(&train).map_err(refuse)?;
+        let classifiers: Vec<ClassifySettings> = combinations(&classify).map_err(refuse)?;
+        for classifier in &classifiers {
+            check(classifier, &classifiers[0]).map_err(|cause| refuse(cause.into()))?;
+        }
+        let (seeds, folds) = (seeds.unwrap_or(vec![0]), folds.unwrap_or(5));
+        let trials = trainings.len().saturating_mul(classifiers.len()).saturating_mul(seeds.len());
+        let is_within = (1..=MAX_TRIALS).contains(&trials);
+        require(is_within, "the number of trials", "from 1 to 1,000,000", trials)?;
+
+        let beside = |file: PathBuf| {
+            let neighbour = path.parent().map(|folder| folder.join(&file));
+            neighbour.filter(|neighbour| neighbour.exists()).unwrap_or(file)
+        };
+        read.label_file = read.label_file.map(beside);
+        Ok(Self { kind, trainings, seeds, classifiers, folds, data: beside(data), read })
+    }
+
+    /// The data that the file names. A path is taken from the file's folder, if it is found there.
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
+    /// How the file says to read that data.
+    pub fn read_options(&self) -> &ReadOptions {
+        &self.read
+    }
 }
 
 /// Every way of taking one alternative for each key.
-pub fn combinations<T: DeserializeOwned>(grid: &toml::Table) -> Result<Vec<T>, String> {
+fn combinations<T: DeserializeOwned>(grid: &toml::Table) -> Result<Vec<T>, String> {
     let mut tables = vec![toml::Table::new()];
     for (key, value) in grid {
         let alternatives = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -48,7 +103,7 @@ pub fn combinations<T: DeserializeOwned>(grid: &toml::Table) -> Result<Vec<T>, S
 }
 
 /// Refuses classifier settings whose accuracy could not be ranked beside that of `other`.
-pub fn check(classify: &ClassifySettings, other: &ClassifySettings) -> Result<(), &'static str> {
+fn check(classify: &ClassifySettings, other: &ClassifySettings) -> Result<(), &'static str> {
     if classify.holds_out() {
         Err("a sweep tests on its folds, so [classify] takes no hold-out")
     } else if classify.c.as_ref().is_some_and(|c| c.len() != 1) {

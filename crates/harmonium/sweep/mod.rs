@@ -6,11 +6,7 @@
 mod grid;
 mod ranking;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    str::FromStr,
-};
+use std::{fs, path::PathBuf, str::FromStr};
 
 use harmonium_classify::{SvmConfig, stratified_folds};
 use harmonium_data::Dataset;
@@ -18,13 +14,15 @@ use harmonium_kernels::{Backend, Stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::grid::{Grid, MAX_TRIALS, combinations};
-pub use self::ranking::{Ranking, Standing};
+pub use self::{
+    grid::Grid,
+    ranking::{Ranking, Standing},
+};
 use crate::{
-    ClassifySettings, Error, Model, ModelKind, Result, Settings, Training,
+    ClassifySettings, Error, Model, Result, Settings, Training,
     error::require,
     holdout,
-    settings::{entries, read_toml},
+    settings::entries,
     statistics::mean_and_deviation,
     store::{self, fingerprint, read_json, write_json},
 };
@@ -55,18 +53,32 @@ impl FromStr for Shard {
     }
 }
 
-/// A grid of training and classification settings, times seeds, scored by cross-validation.
+/// The trials of a [`Grid`], scored by cross-validation.
+///
+/// ```
+/// # use harmonium::{Dataset, Grid, Sweep};
+/// # let folder = tempfile::tempdir()?;
+/// # let (path, out) = (folder.path().join("grid.toml"), folder.path().join("out"));
+/// let text = "kind = 'rbm'
+///             data = 'digits'
+///             read.limit = 200
+///             train = { epochs = 20, hidden = [2, 30] }";
+/// std::fs::write(&path, text)?;
+///
+/// let grid = Grid::load(path)?;
+/// let data = Dataset::open(grid.data(), grid.read_options())?;
+/// let result = Sweep::new(grid, data, out)?.run(|trial| println!("{trial}"))?;
+/// assert_eq!(result.ranking[0].train.hidden, Some(vec![30]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Sweep {
-    kind: ModelKind,
+    grid: Grid,
     data: Dataset,
     fingerprint: String,
-    seeds: Vec<u64>,
-    folds: usize,
-    trainings: Vec<Settings>,
-    classifiers: Vec<ClassifySettings>,
     out: PathBuf,
     backend: Backend,
+    shard: Shard,
 }
 
 /// What is stored for a trial: the accuracy on each fold, or why there is none.
@@ -78,82 +90,47 @@ struct Outcome {
 }
 
 impl Sweep {
-    /// Reads a grid and its data, whose path is taken from the grid's folder. Results go in `out`.
-    pub fn open(grid: impl AsRef<Path>, out: impl Into<PathBuf>, backend: Backend) -> Result<Self> {
-        let path = grid.as_ref();
-        let mut grid: Grid = read_toml(path)?;
-        let refuse = |cause: String| Error::Config { path: path.into(), cause };
-        if let Some(key) = ["seed", "folds"]
-            .iter()
-            .find(|&&key| grid.train.contains_key(key) || grid.classify.contains_key(key))
-        {
-            return Err(refuse(format!(
-                "{key} is set for the whole sweep, by `seeds` and `folds` at the top"
-            )));
-        }
-        let trainings: Vec<Settings> = combinations(&grid.train).map_err(refuse)?;
-        let classifiers: Vec<ClassifySettings> = combinations(&grid.classify).map_err(refuse)?;
-        classifiers
-            .iter()
-            .try_for_each(|classify| grid::check(classify, &classifiers[0]))
-            .map_err(|cause| refuse(cause.into()))?;
-        let (seeds, folds) = (grid.seeds.unwrap_or(vec![0]), grid.folds.unwrap_or(5));
-        let trials = trainings.len().saturating_mul(classifiers.len()).saturating_mul(seeds.len());
-        require(
-            (1..=MAX_TRIALS).contains(&trials),
-            "the number of trials",
-            "from 1 to 1,000,000",
-            trials,
-        )?;
-
-        let beside = |file: &Path| {
-            path.parent()
-                .map(|folder| folder.join(file))
-                .filter(|file| file.exists())
-                .unwrap_or(file.into())
-        };
-        grid.read.label_file = grid.read.label_file.as_deref().map(beside);
-        let data = Dataset::open(beside(&grid.data), &grid.read)?;
+    /// A sweep of labelled data, whose results go in the folder `out`.
+    pub fn new(grid: Grid, data: Dataset, out: impl Into<PathBuf>) -> Result<Self> {
         let labels = Vec::from_iter(holdout::checked_labels(&data, true)?.names()).join("\n");
-        require(
-            (2..=data.rows()).contains(&folds),
-            "folds",
-            "from 2 to the number of rows",
-            folds,
-        )?;
-        let out = out.into();
-        for folder in ["models", "trials"].map(|name| out.join(name)) {
-            fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
-        }
-        Ok(Self {
-            kind: grid.kind,
-            fingerprint: fingerprint(
-                &json!([data.fingerprint(), data.image_shape(), labels]).to_string(),
-            ),
-            data,
-            seeds,
-            folds,
-            trainings,
-            classifiers,
-            out,
-            backend,
-        })
+        let can_fold = (2..=data.rows()).contains(&grid.folds);
+        require(can_fold, "folds", "from 2 to the number of rows", grid.folds)?;
+        let fingerprint =
+            fingerprint(&json!([data.fingerprint(), data.image_shape(), labels]).to_string());
+        let (backend, shard) = (Backend::Auto, Shard::default());
+        Ok(Self { grid, data, fingerprint, out: out.into(), backend, shard })
     }
 
-    /// Runs a shard's trials that have no result yet, and ranks all that any shard has finished.
+    /// Runs on this backend.
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// Runs only this share of the trials.
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { shard, ..self }
+    }
+
+    /// Runs the trials that have no result yet, and ranks all that any shard has finished.
     /// A trial that fails is recorded, reported to `progress`, and tried again by the next run.
-    pub fn run(&self, shard: Shard, mut progress: impl FnMut(&str)) -> Result<Ranking> {
+    pub fn run(&self, mut progress: impl FnMut(&str)) -> Result<Ranking> {
+        self.backend.device()?;
+        for folder in ["models", "trials"].map(|name| self.out.join(name)) {
+            fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
+        }
         // A model's trials stay in one shard, so that it is trained once.
         let models = self
+            .grid
             .trainings
             .iter()
-            .flat_map(|train| self.seeds.iter().map(|&seed| train.clone().seed(seed)));
-        for train in models.skip(shard.index - 1).step_by(shard.count) {
+            .flat_map(|train| self.grid.seeds.iter().map(|&seed| train.clone().seed(seed)));
+        for train in models.skip(self.shard.index - 1).step_by(self.shard.count) {
             let is_due = |classify: &&ClassifySettings| {
                 read_json::<Outcome>(&self.trial_path(&train, classify))
                     .is_none_or(|outcome| outcome.error.is_some())
             };
-            let mut due: Vec<&ClassifySettings> = self.classifiers.iter().filter(is_due).collect();
+            let mut due: Vec<&ClassifySettings> =
+                self.grid.classifiers.iter().filter(is_due).collect();
             // Trials that differ only in C share their features.
             let encoding = |classify: &ClassifySettings| {
                 json!(ClassifySettings { c: None, ..classify.clone() }).to_string()
@@ -198,21 +175,24 @@ impl Sweep {
                 .and_then(|c| c.first().copied())
                 .unwrap_or(SvmConfig::default().c[0])
         });
-        let settings =
-            group[0].clone().c(values.collect()).folds(self.folds).seed(train.seed.unwrap_or(0));
-        if !self.kind.is_supervised() {
-            let trials =
+        let settings = group[0]
+            .clone()
+            .c(values.collect())
+            .folds(self.grid.folds)
+            .seed(train.seed.unwrap_or(0));
+        if !self.grid.kind.is_supervised() {
+            let tried =
                 self.model(train, &self.data, None)?.cross_validate(&self.data, &settings)?;
-            return Ok(trials.into_iter().map(|trial| trial.fold_accuracies).collect());
+            return Ok(tried.into_iter().map(|value| value.fold_accuracies).collect());
         }
         // Layers that learn from labels must not see a fold's, so each fold has its own.
         let fold_of = stratified_folds(
             self.data.labels()?.indices(),
-            self.folds,
+            self.grid.folds,
             Stream::new(settings.seed.unwrap_or(0)).named("folds"),
         );
         let mut accuracies = vec![Vec::new(); group.len()];
-        for fold in 0..self.folds {
+        for fold in 0..self.grid.folds {
             let [rest, own] = holdout::split(
                 &self.data,
                 &Vec::from_iter((0..fold_of.len()).filter(|&row| fold_of[row] == fold)),
@@ -236,43 +216,50 @@ impl Sweep {
     /// The model for these settings, from its file as far as that has come.
     fn model(&self, train: &Settings, data: &Dataset, fold: Option<usize>) -> Result<Model> {
         let key = json!([
-            self.kind,
+            self.grid.kind,
             self.fingerprint,
             entries(train),
-            fold.map(|fold| [fold, self.folds])
+            fold.map(|fold| [fold, self.grid.folds])
         ]);
         let path =
             self.out.join("models").join(format!("{}.safetensors", fingerprint(&key.to_string())));
-        store::model(&path, Training::new(self.kind, train.clone()), data, self.backend)
+        store::model(&path, Training::new(self.grid.kind, train.clone()), data, self.backend)
     }
 
     fn trial_path(&self, train: &Settings, classify: &ClassifySettings) -> PathBuf {
-        let key =
-            json!([self.kind, self.fingerprint, self.folds, entries(train), entries(classify)]);
+        let key = json!([
+            self.grid.kind,
+            self.fingerprint,
+            self.grid.folds,
+            entries(train),
+            entries(classify)
+        ]);
         self.out.join("trials").join(format!("{}.json", fingerprint(&key.to_string())))
     }
 
     fn ranking(&self) -> Ranking {
         let (mut pending, mut ranking) = (0, Vec::new());
-        for (train, classify) in self
-            .trainings
-            .iter()
-            .flat_map(|train| self.classifiers.iter().map(move |classify| (train, classify)))
+        for (train, classify) in
+            self.grid.trainings.iter().flat_map(|train| {
+                self.grid.classifiers.iter().map(move |classify| (train, classify))
+            })
         {
             let outcomes: Vec<Outcome> = self
+                .grid
                 .seeds
                 .iter()
                 .filter_map(|&seed| {
                     read_json(&self.trial_path(&train.clone().seed(seed), classify))
                 })
                 .collect();
-            pending += self.seeds.len() - outcomes.len();
+            pending += self.grid.seeds.len() - outcomes.len();
             let error = outcomes.iter().find_map(|outcome| outcome.error.clone());
             let accuracies: Vec<f64> =
                 outcomes.iter().flat_map(|outcome| outcome.fold_accuracies.clone()).collect();
-            let (accuracy, accuracy_sd) = (outcomes.len() == self.seeds.len() && error.is_none())
-                .then(|| mean_and_deviation(&accuracies))
-                .unzip();
+            let (accuracy, accuracy_sd) = (outcomes.len() == self.grid.seeds.len()
+                && error.is_none())
+            .then(|| mean_and_deviation(&accuracies))
+            .unzip();
             ranking.push(Standing {
                 train: train.clone(),
                 classify: classify.clone(),
@@ -282,6 +269,6 @@ impl Sweep {
             });
         }
         ranking.sort_by(|a, b| b.accuracy.unwrap_or(-1.0).total_cmp(&a.accuracy.unwrap_or(-1.0)));
-        Ranking { trials: ranking.len() * self.seeds.len(), pending, ranking }
+        Ranking { trials: ranking.len() * self.grid.seeds.len(), pending, ranking }
     }
 }

@@ -16,7 +16,7 @@ use std::{
 
 use harmonium_data::{Dataset, check_writable};
 use harmonium_kernels::{Backend, gpu_buffer_bytes};
-use harmonium_models::{Layer, Learner, ModelError};
+use harmonium_models::{Layer, ModelError, Trainer};
 
 pub(crate) use self::monitor::{ROWS as MONITORED_ROWS, sample};
 pub use self::start::LayerStart;
@@ -57,7 +57,7 @@ pub enum Event<'a> {
 }
 
 type Observer<'a> = dyn FnMut(Event<'_>) -> ControlFlow<()> + 'a;
-type Factory<'a> = dyn Fn(&LayerStart<'_>) -> Result<Box<dyn Learner>, ModelError> + 'a;
+type Factory<'a> = dyn Fn(&LayerStart<'_>) -> Result<Box<dyn Trainer>, ModelError> + 'a;
 
 /// A training job.
 ///
@@ -99,11 +99,11 @@ impl<'a> Training<'a> {
         }
     }
 
-    /// Trains each layer with a learner of your own. The kind of model still decides the scaling,
+    /// Trains each layer with a trainer of your own. The kind of model still decides the scaling,
     /// the defaults, and whether the examples carry labels.
-    pub fn learner(
+    pub fn trainer(
         self,
-        build: impl Fn(&LayerStart<'_>) -> Result<Box<dyn Learner>, ModelError> + 'a,
+        build: impl Fn(&LayerStart<'_>) -> Result<Box<dyn Trainer>, ModelError> + 'a,
     ) -> Self {
         Self { custom: Some(Box::new(build)), ..self }
     }
@@ -158,14 +158,14 @@ impl<'a> Training<'a> {
                 CACHE_BYTES
             });
             let examples = model.through(index, training.clone()).cached_within(budget);
-            let held_out = (held_out.count() > 0).then(|| model.through(index, held_out.clone()));
+            let held_out = (held_out.rows() > 0).then(|| model.through(index, held_out.clone()));
             let start = plan.start(&examples, index == 0, &model.device);
             if start.contrastive.mean_field && plan.settings.mean_field.is_none() {
                 self.notice("the values vary much less than bits would, so --mean-field is on");
             }
-            let learner =
-                self.custom.as_ref().map_or_else(|| plan.learner(&start), |build| build(&start))?;
-            let mut run = Run::new(plan, learner, &examples, held_out.as_ref());
+            let trainer =
+                self.custom.as_ref().map_or_else(|| plan.trainer(&start), |build| build(&start))?;
+            let mut run = Run::new(plan, trainer, &examples, held_out.as_ref());
             stage.map(|stage| run.restore(stage)).transpose()?;
             if let Some((stages, old)) = saved.take()
                 && (stages.len() > index + 1 || old.classifier.is_some())

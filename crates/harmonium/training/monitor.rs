@@ -20,7 +20,7 @@ pub struct Monitor {
 
 /// At most `count` of the rows, the same ones every time.
 pub fn sample(examples: &Examples, count: usize) -> Examples {
-    examples.select(Stream::new(0).named("monitor").subset(count, examples.count()))
+    examples.select(Stream::new(0).named("monitor").subset(count, examples.rows()))
 }
 
 impl Monitor {
@@ -84,11 +84,11 @@ fn reconstruction_error(layer: &dyn Layer, rbm: &dyn Generative, rows: &Examples
 
 /// The mean of a value that is computed for each row from it and its label.
 fn mean(
-    rows: &Examples,
+    examples: &Examples,
     value: impl Fn(Tensor<2>, Option<Tensor<2>>) -> Option<Tensor<1>>,
 ) -> Option<f64> {
-    let sums = rows
+    let sums = examples
         .chunks()
         .map(|chunk| Some(value(chunk.inputs, chunk.labels)?.sum().into_scalar::<f64>()));
-    Some(sums.sum::<Option<f64>>()? / rows.count() as f64)
+    Some(sums.sum::<Option<f64>>()? / examples.rows() as f64)
 }

@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
-use harmonium_models::{Examples, Layer, Learner, Tensors};
+use harmonium_models::{Examples, Layer, Tensors, Trainer};
 
 use super::{monitor::Monitor, plan::LayerPlan};
 use crate::{Epoch, Error, History, Result, model::Stage};
 
 pub struct Run<'a> {
     plan: &'a LayerPlan,
-    learner: Box<dyn Learner>,
+    trainer: Box<dyn Trainer>,
     examples: &'a Examples,
     monitor: Monitor,
     pub history: History,
@@ -20,13 +20,13 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(
         plan: &'a LayerPlan,
-        learner: Box<dyn Learner>,
+        trainer: Box<dyn Trainer>,
         examples: &'a Examples,
         held_out: Option<&Examples>,
     ) -> Self {
         Self {
             plan,
-            learner,
+            trainer,
             examples,
             monitor: Monitor::new(examples, held_out),
             history: History::default(),
@@ -39,7 +39,7 @@ impl<'a> Run<'a> {
         if stage.checkpoint.0.is_empty() || stage.history.kept_epoch == 0 {
             return Err(Error::Cannot { task: "resume", reason: "its file holds no checkpoint" });
         }
-        self.learner.restore(&stage.checkpoint)?;
+        self.trainer.restore(&stage.checkpoint)?;
         self.history = stage.history.clone();
         self.snapshots.insert(stage.history.kept_epoch, Arc::clone(&stage.layer));
         for epoch in 1..=self.history.epochs.len() {
@@ -58,12 +58,12 @@ impl<'a> Run<'a> {
     /// Trains for one epoch, and returns its measures and its model.
     pub fn epoch(&mut self) -> Result<(Epoch, Arc<dyn Layer>)> {
         let (number, start) = (self.history.epochs.len() + 1, Instant::now());
-        self.learner.epoch(number, self.examples)?;
-        let (train_seconds, layer) = (start.elapsed().as_secs_f64(), self.learner.layer());
+        self.trainer.epoch(number, self.examples)?;
+        let (train_seconds, layer) = (start.elapsed().as_secs_f64(), self.trainer.layer());
         let epoch = Epoch {
             epoch: number,
             train_seconds,
-            swap_rates: self.learner.swap_rates(),
+            swap_rates: self.trainer.swap_rates(),
             ..self.monitor.measure(&*layer)
         };
         self.history.epochs.push(epoch.clone());
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
 
     /// The kept model so far, with all that is needed to go on. At least one epoch has been run.
     pub fn stage(&self) -> Stage {
-        let mut checkpoint: Tensors = self.learner.state();
+        let mut checkpoint: Tensors = self.trainer.state();
         for (&epoch, layer) in
             self.snapshots.iter().filter(|&(&epoch, _)| epoch != self.history.kept_epoch)
         {

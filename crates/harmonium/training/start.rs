@@ -3,7 +3,7 @@
 use burn::tensor::Device;
 use harmonium_models::{
     Bernoulli, BinaryUnits, Contrastive, ContrastiveConfig, DrbmConfig, Examples, Gaussian,
-    Learner, ModelError, Moments, Pace, Rbm, Sampler, SsbeConfig, SubsetLoss, Units,
+    ModelError, Moments, Pace, Rbm, Sampler, SsbeConfig, SubsetLoss, Trainer, Units,
 };
 
 use super::plan::LayerPlan;
@@ -29,7 +29,7 @@ impl LayerPlan {
     }
 
     /// The trainer of a built-in kind.
-    pub fn learner(&self, start: &LayerStart<'_>) -> Result<Box<dyn Learner>, ModelError> {
+    pub fn trainer(&self, start: &LayerStart<'_>) -> Result<Box<dyn Trainer>, ModelError> {
         let (settings, width, stream) =
             (&self.settings, start.examples.width(), start.pace.stream.named("weights"));
         match self.kind {
@@ -92,7 +92,7 @@ impl LayerStart<'_> {
     pub fn rbm<V: Units, H: BinaryUnits>(
         &self,
         visible: V,
-    ) -> Result<Box<dyn Learner>, ModelError> {
+    ) -> Result<Box<dyn Trainer>, ModelError> {
         let activity = self
             .contrastive
             .sparsity

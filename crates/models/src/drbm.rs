@@ -71,19 +71,20 @@ impl DrbmConfig {
         }
     }
 
-    /// The model before training, for data with these moments, with weights of this deviation.
-    pub fn init(self, moments: &Moments, deviation: f32, stream: Stream) -> Drbm {
+    /// The model before training, for data with these moments, with weights of this standard
+    /// deviation.
+    pub fn init(self, moments: &Moments, weight_scale: f32, stream: Stream) -> Drbm {
         let device = moments.mean.device();
         Drbm {
             weight: random_weight(
                 [self.visible, self.hidden],
-                deviation,
+                weight_scale,
                 stream.named("x"),
                 &device,
             ),
             label_weight: random_weight(
                 [self.classes, self.hidden],
-                deviation,
+                weight_scale,
                 stream.named("y"),
                 &device,
             ),
@@ -96,6 +97,21 @@ impl DrbmConfig {
 }
 
 /// A discriminative RBM.
+///
+/// ```
+/// # use burn::prelude::*;
+/// # use harmonium_kernels::{Backend, Stream};
+/// # use harmonium_models::{DrbmConfig, Encoder, Examples, Pace, Trainer};
+/// let rows = Tensor::<2>::from_floats([[1.0, 0.0], [0.0, 1.0]], &Backend::Auto.device()?);
+/// let examples = Examples::new(rows.clone()).with_labels(&[0, 1], 2);
+/// let drbm = DrbmConfig::new(2, 8, 2).init(&examples.moments(), 0.1, Stream::new(0));
+///
+/// let mut trainer = drbm.trainer(Pace::default().rate(0.1), 0.0)?;
+/// (1..=50).try_for_each(|epoch| trainer.epoch(epoch, &examples))?;
+/// let classes = trainer.model().log_class_probabilities(rows).unwrap().exp();
+/// assert!(classes.slice(s![1, 1]).into_scalar::<f32>() > 0.9);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Module, Debug)]
 pub struct Drbm {
     /// W, with shape `[visible, hidden]`.
@@ -254,8 +270,8 @@ impl Kind for Drbm {
     }
 
     fn load(config: DrbmConfig, saved: &Tensors, device: &Device) -> Result<Self, ModelError> {
-        saved.expect("weight", &[config.visible, config.hidden])?;
-        saved.expect("label_weight", &[config.classes, config.hidden])?;
+        saved.require("weight", &[config.visible, config.hidden])?;
+        saved.require("label_weight", &[config.classes, config.hidden])?;
         saved.fill(config.init(
             &Moments::constant(config.visible, 0.5, device),
             0.0,

@@ -48,7 +48,7 @@ impl Examples {
         Self::from_fn(rows.dims(), move |wanted| select_rows(rows.clone(), wanted))
     }
 
-    /// `[count, width]` values, of which `fetch` supplies the rows asked for.
+    /// `[rows, width]` values, of which `fetch` supplies the rows asked for.
     pub fn from_fn(
         shape: [usize; 2],
         fetch: impl Fn(&[usize]) -> Tensor<2> + Send + Sync + 'static,
@@ -62,7 +62,7 @@ impl Examples {
     }
 
     /// The number of rows.
-    pub fn count(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.shape[0]
     }
 
@@ -91,9 +91,14 @@ impl Examples {
     /// Every row in order, in batches that fit a processor's cache.
     pub fn chunks(&self) -> impl Iterator<Item = Batch> + use<> {
         let (examples, size) = (self.clone(), ((1 << 21) / self.width().max(1)).clamp(1, 1024));
-        (0..self.count()).step_by(size).map(move |start| {
-            examples.batch(&Vec::from_iter(start..examples.count().min(start + size)))
+        (0..self.rows()).step_by(size).map(move |start| {
+            examples.batch(&Vec::from_iter(start..examples.rows().min(start + size)))
         })
+    }
+
+    /// Every row, in one batch.
+    pub fn all(&self) -> Batch {
+        self.batch(&Vec::from_iter(0..self.rows()))
     }
 
     /// Only the given rows.
@@ -128,10 +133,16 @@ impl Examples {
     /// The same examples, fetched once and kept on the device, if they fit in so many bytes.
     #[doc(hidden)]
     pub fn cached_within(self, bytes: usize) -> Self {
-        if self.count() * self.width() > bytes / size_of::<f32>() {
+        if self.rows() * self.width() > bytes / size_of::<f32>() {
             return self;
         }
-        let rows = Tensor::cat(self.chunks().map(|chunk| chunk.inputs).collect(), 0);
+        // Filling one tensor in place takes half the memory that joining the chunks would.
+        let mut rows = Tensor::zeros(self.shape, &(self.fetch)(&[0]).device());
+        let mut start = 0;
+        for Batch { inputs, .. } in self.chunks() {
+            let end = start + inputs.dims()[0];
+            (rows, start) = (rows.slice_assign(s![start..end, ..], inputs), end);
+        }
         Self { labels: self.labels, ..Self::new(rows) }
     }
 
@@ -144,8 +155,35 @@ impl Examples {
             let offsets = chunk.inputs - origin.clone();
             (sum + column_sums(offsets.clone()), squares + column_sums(offsets.clone() * offsets))
         });
-        let offset = sum / self.count() as f32;
-        let variance = (squares / self.count() as f32 - offset.clone().square()).clamp_min(0.0);
+        let offset = sum / self.rows() as f32;
+        let variance = (squares / self.rows() as f32 - offset.clone().square()).clamp_min(0.0);
         Moments { mean: origin.squeeze_dim(0) + offset, variance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use harmonium_kernels::{every_device, to_vec};
+
+    use super::*;
+
+    #[test]
+    fn a_cache_holds_every_chunk_in_order_unless_it_is_too_large() {
+        for device in every_device().unwrap() {
+            let values = Vec::from_iter((0..2500 * 3).map(|value| value as f32));
+            // The source holds the witness for as long as it is still being read.
+            let witness = Arc::new(());
+            let (source, held) = (matrix(values.clone(), [2500, 3], &device), Arc::clone(&witness));
+            let examples = Examples::from_fn([2500, 3], move |rows| {
+                let _ = &held;
+                select_rows(source.clone(), rows)
+            });
+            let bytes = size_of_val(&values[..]);
+            let uncached = examples.cached_within(bytes - 1);
+            assert_eq!(Arc::strong_count(&witness), 2);
+            let cached = uncached.cached_within(bytes);
+            assert_eq!(Arc::strong_count(&witness), 1);
+            assert_eq!(to_vec(cached.all().inputs), values);
+        }
     }
 }

@@ -55,7 +55,7 @@ pub trait Generative: Send + Sync {
 
     /// Rows as states that the visible units can take: between off and on, a value is the mean of
     /// a coin, which is tossed.
-    fn observe(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
+    fn sample_inputs(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
         match self.visible_states() {
             States::Binary { off: 0.0, on: 1.0, .. } => bernoulli(rows, stream),
             States::Binary { off, on, .. } => {

@@ -28,6 +28,6 @@ pub use sampling::Sampling;
 pub use ssbe::{Ssbe, SsbeConfig, SubsetLoss};
 pub use tensors::Tensors;
 pub use train::{
-    Contrastive, ContrastiveConfig, Descent, Learner, Pace, Sampler, Schedule, Sparsity,
+    Contrastive, ContrastiveConfig, Descent, Pace, Sampler, Schedule, Sparsity, Trainer,
 };
 pub use units::{Bernoulli, BinaryUnits, Categorical, Gaussian, States, Units};

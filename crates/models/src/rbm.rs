@@ -49,22 +49,22 @@ pub type Grbm = Rbm<Gaussian>;
 /// Normal weights with mean zero.
 pub(crate) fn random_weight(
     shape: [usize; 2],
-    deviation: f32,
+    weight_scale: f32,
     stream: Stream,
     device: &Device,
 ) -> Param<Tensor<2>> {
     Param::from_tensor(normal(
         Tensor::zeros(shape, device),
-        Tensor::full([shape[1]], deviation, device),
+        Tensor::full([shape[1]], weight_scale, device),
         stream,
     ))
 }
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     /// Joins two layers by random weights with the given standard deviation.
-    pub fn new(visible: V, hidden: H, deviation: f32, stream: Stream) -> Self {
+    pub fn new(visible: V, hidden: H, weight_scale: f32, stream: Stream) -> Self {
         let shape = [visible.states().columns(), hidden.states().columns()];
-        let weight = random_weight(shape, deviation, stream, &hidden.devices()[0]);
+        let weight = random_weight(shape, weight_scale, stream, &hidden.devices()[0]);
         Self { weight, visible, hidden }
     }
 
@@ -157,7 +157,7 @@ impl<V: Units, H: BinaryUnits> Kind for Rbm<V, H> {
     }
 
     fn load(config: RbmConfig, saved: &Tensors, device: &Device) -> Result<Self, ModelError> {
-        saved.expect("weight", &[config.visible, config.hidden])?;
+        saved.require("weight", &[config.visible, config.hidden])?;
         saved.fill(Self {
             weight: Param::from_tensor(Tensor::zeros([config.visible, config.hidden], device)),
             visible: V::from_moments(&Moments::constant(config.visible, 0.5, device)),

@@ -40,10 +40,10 @@ impl SsbeConfig {
         Self { visible, hidden }
     }
 
-    /// The model before training, with weights of this deviation.
-    pub fn init(self, deviation: f32, stream: Stream, device: &Device) -> Ssbe {
+    /// The model before training, with weights of this standard deviation.
+    pub fn init(self, weight_scale: f32, stream: Stream, device: &Device) -> Ssbe {
         Ssbe {
-            weight: random_weight([self.visible, self.hidden], deviation, stream, device),
+            weight: random_weight([self.visible, self.hidden], weight_scale, stream, device),
             hidden_bias: Param::from_tensor(Tensor::zeros([self.hidden], device)),
         }
     }
@@ -67,6 +67,24 @@ impl Default for SubsetLoss {
 }
 
 /// A stochastic supervised binary encoder.
+///
+/// ```
+/// # use burn::prelude::*;
+/// # use harmonium_kernels::{Backend, Stream};
+/// # use harmonium_models::{Encoder, Examples, Pace, SsbeConfig, SubsetLoss, Trainer};
+/// let device = Backend::Auto.device()?;
+/// let rows = Tensor::<2>::from_floats([[1.0, 0.0], [0.0, 1.0]], &device);
+/// let examples = Examples::new(rows.clone().repeat_dim(0, 20)).with_labels(&[0, 1].repeat(20), 2);
+/// let ssbe = SsbeConfig::new(2, 8).init(0.1, Stream::new(0), &device);
+///
+/// let mut trainer = ssbe.trainer(Pace::default().rate(0.1), SubsetLoss::default().subset_size(1))?;
+/// (1..=100).try_for_each(|epoch| trainer.epoch(epoch, &examples))?;
+///
+/// // With subsets of one, each unit must tell the classes apart by itself.
+/// let codes = trainer.model().encode(rows).split(1, 0);
+/// assert!((codes[0].clone() - codes[1].clone()).abs().min().into_scalar::<f32>() > 0.8);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Module, Debug)]
 pub struct Ssbe {
     /// Shape `[visible, hidden]`.
@@ -173,7 +191,7 @@ impl Kind for Ssbe {
     }
 
     fn load(config: SsbeConfig, saved: &Tensors, device: &Device) -> Result<Self, ModelError> {
-        saved.expect("weight", &[config.visible, config.hidden])?;
+        saved.require("weight", &[config.visible, config.hidden])?;
         saved.fill(config.init(0.0, Stream::new(0), device))
     }
 }

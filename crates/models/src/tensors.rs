@@ -35,7 +35,7 @@ impl Tensors {
 
     /// A tensor's values, if it has this shape. Check the largest before building a module to fill,
     /// so that a damaged file cannot ask for more memory than it holds.
-    pub fn expect(&self, name: &str, shape: &[usize]) -> Result<&TensorData, ModelError> {
+    pub fn require(&self, name: &str, shape: &[usize]) -> Result<&TensorData, ModelError> {
         let data = self.0.get(name).ok_or_else(|| ModelError::AbsentTensor(name.into()))?;
         if data.shape()[..] == *shape && !shape.contains(&0) {
             return Ok(data);
@@ -53,7 +53,7 @@ impl Tensors {
         name: &str,
         like: &Tensor<D>,
     ) -> Result<Tensor<D>, ModelError> {
-        Ok(Tensor::from_floats(self.expect(name, &like.dims())?.clone(), &like.device()))
+        Ok(Tensor::from_floats(self.require(name, &like.dims())?.clone(), &like.device()))
     }
 
     /// Adds `other`'s tensors, with `prefix` before their names.

@@ -125,6 +125,18 @@ pub struct Profile {
 
 /// Measures the profile of units whose probabilities come in chunks of shape `[rows, units]`.
 /// `labels` numbers each row's class from 0.
+///
+/// ```
+/// # use burn::prelude::*;
+/// # use harmonium_info::{ProfileConfig, profile};
+/// # let device = harmonium_kernels::Backend::Auto.device()?;
+/// // The label is the exclusive or of two units: either says nothing, and both say all.
+/// let units = Tensor::<2>::from_floats([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]], &device);
+/// let labels = [0, 1, 1, 0].repeat(100);
+/// let profile = profile([units.repeat_dim(0, 100)], &labels, ProfileConfig::default())?;
+/// assert!(profile.rows[0].information_bits < 0.01 && profile.rows[1].information_bits > 0.99);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn profile(
     chunks: impl IntoIterator<Item = Tensor<2>>,
     labels: &[usize],

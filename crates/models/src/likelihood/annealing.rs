@@ -33,7 +33,7 @@ pub struct Estimate {
     /// ln Z.
     pub log_partition: f64,
     /// Its standard error, from the spread of the runs. It cannot see modes that every run missed.
-    pub standard_error: f64,
+    pub log_partition_se: f64,
     /// (Σw)²/Σw²: the number of equally weighted runs that would be as informative.
     pub effective_sample_size: f64,
 }
@@ -50,7 +50,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
             log_weights.iter().map(|log_weight| (log_weight - log_mean).exp()).collect();
         Estimate {
             log_partition: path.base_log_partition() + log_mean,
-            standard_error: mean_and_error(&weights).1,
+            log_partition_se: mean_and_error(&weights).1,
             effective_sample_size: effective_sample_size(&log_weights),
         }
     }
@@ -70,10 +70,10 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let log_weights =
             walk(&path, start, annealing.temperatures, |progress| 1.0 - progress, stream);
         // Each row gives a lower bound of its own, so their logarithms are averaged.
-        let (mean, standard_error) = mean_and_error(&log_weights);
+        let (mean, log_partition_se) = mean_and_error(&log_weights);
         Estimate {
             log_partition: path.base_log_partition() - mean,
-            standard_error,
+            log_partition_se,
             effective_sample_size: effective_sample_size(&log_weights),
         }
     }

@@ -6,7 +6,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Term, add_products, add_scaled, column_sums, on_worker, product};
 
 use super::{
-    Learner, PRESENT, Pace, Sampler,
+    PRESENT, Pace, Sampler, Trainer,
     chains::{Chains, Phase},
     has_diverged,
     pace::Step,
@@ -149,7 +149,7 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
 
     fn update(&mut self, rbm: Rbm<V, H>, batch: Tensor<2>, step: &Step) -> Rbm<V, H> {
         let batch = if self.config.sample_inputs {
-            rbm.observe(batch, step.stream.named("inputs"))
+            rbm.sample_inputs(batch, step.stream.named("inputs"))
         } else {
             batch
         };
@@ -236,11 +236,11 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Learner for Contrastive<V, H> {
+impl<V: Units, H: BinaryUnits> Trainer for Contrastive<V, H> {
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
         self.chains.ladder.reset();
         on_worker(|| {
-            for step in self.pace.steps(number, examples.count()) {
+            for step in self.pace.steps(number, examples.rows()) {
                 let rbm = self.rbm.take().expect(PRESENT);
                 self.rbm = Some(self.update(rbm, examples.batch(&step.rows).inputs, &step));
                 if step.is_checked && has_diverged(self.model()) {

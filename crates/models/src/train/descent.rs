@@ -9,7 +9,7 @@ use burn::{
 };
 use harmonium_kernels::{AdamStep, Stream, adam, on_worker};
 
-use super::{Learner, PRESENT, Pace, has_diverged};
+use super::{PRESENT, Pace, Trainer, has_diverged};
 use crate::{
     Batch, Examples, Kind, Layer, ModelError, Tensors,
     tensors::{parameters, update_parameters},
@@ -97,10 +97,10 @@ pub(crate) fn differentiate<M: Module>(
     Ok(collector.1)
 }
 
-impl<M: Kind> Learner for Descent<M> {
+impl<M: Kind> Trainer for Descent<M> {
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
         on_worker(|| {
-            for step in self.pace.steps(number, examples.count()) {
+            for step in self.pace.steps(number, examples.rows()) {
                 let gradients =
                     (self.gradient)(self.model(), examples.batch(&step.rows), step.stream)?;
                 self.update(

@@ -22,9 +22,9 @@ pub use self::{
 use crate::{Examples, Layer, ModelError, Tensors, tensors::parameters};
 
 /// A model in training.
-pub trait Learner: Send {
+pub trait Trainer: Send {
     /// Runs one pass over the examples. Its random numbers depend only on the seed and on `number`,
-    /// which counts from 1. After an error, the learner is of no further use.
+    /// which counts from 1. After an error, the trainer is of no further use.
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError>;
 
     /// The model as it stands.

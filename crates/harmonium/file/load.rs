@@ -1,66 +1,23 @@
-//! The model file: safetensors, with one JSON document in its metadata. `docs/file-format.md`
-//! specifies it.
+//! Reading a model file, which is checked before anything in it is believed.
 
-use std::{collections::HashMap, fmt::Display, path::Path, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use burn::{prelude::*, tensor::DType};
-use harmonium_classify::{Evaluation, LinearClassifier, Svm, Whitening};
-use harmonium_data::{Scale, Scaling, write_atomically};
+use harmonium_classify::{LinearClassifier, Whitening};
+use harmonium_data::Scaling;
 use harmonium_kernels::Backend;
 use harmonium_models::{Drbm, Grbm, Kind, Layer, Rbm, Ssbe, Tensors};
-use safetensors::{Dtype, SafeTensors, tensor::TensorView};
-use serde::{Deserialize, Serialize};
+use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
 
-use crate::{
-    Error, History, Model, Result, Settings,
-    classification::Classifier,
-    model::{Input, Provenance, Stage},
-    patches::{PatchConfig, Patches},
+use super::{
+    ClassifierHeader, FORMAT_VERSION, Fault, Header, LayerHeader, METADATA_KEY, checkpoint_prefix,
+    damaged, layer_prefix,
 };
-
-/// The version of the model files that this release writes. It reads this and every earlier one.
-pub const FORMAT_VERSION: u64 = 1;
-const METADATA_KEY: &str = "harmonium";
-
-/// Whatever shows that a file is damaged.
-type Fault = Box<dyn std::error::Error>;
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    format_version: u64,
-    input: Input,
-    scale: Scale,
-    patches: Option<PatchConfig>,
-    layers: Vec<LayerHeader>,
-    depth: usize,
-    classifier: Option<ClassifierHeader>,
-    training: Option<Provenance>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct LayerHeader {
-    kind: String,
-    config: Value,
-    settings: Value,
-    history: History,
-}
-
-#[derive(Serialize, Deserialize)]
-struct ClassifierHeader {
-    svm: Svm,
-    classes: Vec<String>,
-    evaluation: Evaluation,
-}
-
-/// The bottom layer's tensors go by their own names, as other tools expect.
-fn layer_prefix(index: usize) -> String {
-    if index == 0 { String::new() } else { format!("layer{}.", index + 1) }
-}
-
-fn checkpoint_prefix(index: usize) -> String {
-    format!("resume.layer{}.", index + 1)
-}
+use crate::{
+    Error, History, Model, Result, Settings, classification::Classifier, model::Stage,
+    patches::Patches,
+};
 
 impl Model {
     /// Reads a model of built-in kinds onto the best device. [`Loader`] offers more.
@@ -68,82 +25,27 @@ impl Model {
         Loader::default().load(path)
     }
 
-    /// Writes the model. The file is replaced whole or not at all.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let bytes = self.to_bytes()?;
-        Ok(write_atomically(path.as_ref(), |file| file.write_all(&bytes))?)
-    }
-
-    /// The content of the model's file.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        self.serialize().map_err(|cause| damaged("the model to be saved", cause))
-    }
-
-    /// The model without what only resuming needs, which is about two thirds of its file.
-    pub fn without_checkpoint(mut self) -> Self {
-        self.stages.iter_mut().for_each(|stage| stage.checkpoint = Arc::default());
-        self
-    }
-
-    fn serialize(&self) -> Result<Vec<u8>, Fault> {
-        let mut tensors = Tensors::default();
-        for (name, values) in
-            [("scaling.offset", &self.scaling.offsets), ("scaling.factor", &self.scaling.factors)]
-        {
-            tensors.0.insert(name.into(), TensorData::new(values.clone(), [values.len()]));
-        }
-        if let Some(patches) = &self.patches {
-            tensors.nest("whitening.", Tensors::of(&patches.whitening));
-        }
-        if let Some(classifier) = &self.classifier {
-            tensors.nest("classifier.", Tensors::of(&classifier.linear));
-        }
-        let mut layers = Vec::new();
-        for (index, Stage { layer, settings, history, checkpoint }) in
-            self.stages.iter().enumerate()
-        {
-            tensors.nest(&layer_prefix(index), layer.tensors());
-            tensors.nest(&checkpoint_prefix(index), Tensors::clone(checkpoint));
-            let settings = crate::settings::entries(settings).into();
-            layers.push(LayerHeader {
-                kind: layer.kind(),
-                config: layer.config_json()?,
-                settings,
-                history: history.clone(),
-            });
-        }
-        let header = Header {
-            format_version: FORMAT_VERSION,
-            input: self.input.clone(),
-            scale: self.scaling.rule,
-            patches: self.patches.as_ref().map(|patches| patches.config),
-            layers,
-            depth: self.depth,
-            classifier: self.classifier.clone().map(
-                |Classifier { linear, classes, evaluation }| ClassifierHeader {
-                    svm: linear.svm,
-                    classes,
-                    evaluation,
-                },
-            ),
-            training: self.provenance.clone(),
-        };
-
-        let mut views = Vec::new();
-        for (name, data) in &tensors.0 {
-            let dtype = if data.dtype() == DType::F64 { Dtype::F64 } else { Dtype::F32 };
-            views.push((name, TensorView::new(dtype, data.shape().to_vec(), data.as_bytes())?));
-        }
-        Ok(safetensors::serialize(
-            views,
-            Some([(METADATA_KEY.into(), serde_json::to_string(&header)?)].into()),
-        )?)
+    /// The same, from the content of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Loader::default().load_bytes(bytes)
     }
 }
 
 type LoadLayer = fn(Value, &Tensors, &Device) -> Result<Arc<dyn Layer>, Fault>;
 
 /// Opens model files: on a chosen backend, and with other crates' kinds of model.
+///
+/// ```
+/// # use harmonium::{Backend, Dataset, Loader, Model, ModelKind, ReadOptions, Settings, Training};
+/// # let digits = Dataset::open("digits", &ReadOptions::default().limit(100))?;
+/// # let settings = Settings::default().hidden(vec![10]).epochs(1);
+/// let bytes = Training::new(ModelKind::Rbm, settings).run(&digits)?.to_bytes()?;
+///
+/// let here = Model::from_bytes(&bytes)?.encode(&digits)?;
+/// let there = Loader::default().backend(Backend::NdArray).load_bytes(&bytes)?.encode(&digits)?;
+/// assert!((here - there).iter().all(|gap| gap.abs() < 1e-5));
+/// # Ok::<(), harmonium::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Loader {
     backend: Backend,
@@ -182,7 +84,7 @@ impl Loader {
     }
 
     /// Reads the content of a model file.
-    pub fn from_bytes(&self, bytes: &[u8]) -> Result<Model> {
+    pub fn load_bytes(&self, bytes: &[u8]) -> Result<Model> {
         self.read(bytes, "the input")
     }
 
@@ -207,7 +109,7 @@ impl Loader {
     fn assemble(&self, header: Header, tensors: &Tensors, device: Device) -> Result<Model, Fault> {
         let input = header.input;
         let doubles = |name: &str| {
-            Ok::<Vec<f64>, Fault>(tensors.expect(name, &[input.width])?.iter().collect())
+            Ok::<Vec<f64>, Fault>(tensors.require(name, &[input.width])?.iter().collect())
         };
         let scaling = Scaling {
             rule: header.scale,
@@ -226,7 +128,7 @@ impl Loader {
         let mut patches = None;
         if let Some(config) = header.patches {
             width = config.source()?.width();
-            tensors.expect("whitening.matrix", &[width, width])?;
+            tensors.require("whitening.matrix", &[width, width])?;
             patches = Some(Patches {
                 config,
                 whitening: tensors.within("whitening.").fill(Whitening::blank(width, &device))?,
@@ -285,7 +187,7 @@ impl Loader {
                     .last()
                     .map_or(model.input.width, |stage| stage.layer.units()),
             };
-            tensors.expect("classifier.weight", &[features, svm.planes(classes.len())])?;
+            tensors.require("classifier.weight", &[features, svm.planes(classes.len())])?;
             let linear = tensors.within("classifier.").fill(LinearClassifier::blank(
                 svm,
                 features,
@@ -353,8 +255,4 @@ fn parse(bytes: &[u8]) -> Result<(Value, Tensors), Fault> {
 
 fn ensure(holds: bool, otherwise: &'static str) -> Result<(), Fault> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
-}
-
-fn damaged(name: &str, cause: impl Display) -> Error {
-    Error::Damaged { name: name.into(), cause: cause.to_string() }
 }

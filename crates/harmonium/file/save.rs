@@ -1,0 +1,88 @@
+//! Writing a model file.
+
+use std::{path::Path, sync::Arc};
+
+use burn::{prelude::*, tensor::DType};
+use harmonium_data::write_atomically;
+use harmonium_models::Tensors;
+use safetensors::{Dtype, tensor::TensorView};
+
+use super::{
+    ClassifierHeader, FORMAT_VERSION, Fault, Header, LayerHeader, METADATA_KEY, checkpoint_prefix,
+    damaged, layer_prefix,
+};
+use crate::{Model, Result, classification::Classifier, model::Stage};
+
+impl Model {
+    /// Writes the model. The file is replaced whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let bytes = self.to_bytes()?;
+        Ok(write_atomically(path.as_ref(), |file| file.write_all(&bytes))?)
+    }
+
+    /// The content of the model's file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.serialize().map_err(|cause| damaged("the model to be saved", cause))
+    }
+
+    /// The model without what only resuming needs, which is about two thirds of its file.
+    pub fn without_checkpoint(mut self) -> Self {
+        self.stages.iter_mut().for_each(|stage| stage.checkpoint = Arc::default());
+        self
+    }
+
+    fn serialize(&self) -> Result<Vec<u8>, Fault> {
+        let mut tensors = Tensors::default();
+        for (name, values) in
+            [("scaling.offset", &self.scaling.offsets), ("scaling.factor", &self.scaling.factors)]
+        {
+            tensors.0.insert(name.into(), TensorData::new(values.clone(), [values.len()]));
+        }
+        if let Some(patches) = &self.patches {
+            tensors.nest("whitening.", Tensors::of(&patches.whitening));
+        }
+        if let Some(classifier) = &self.classifier {
+            tensors.nest("classifier.", Tensors::of(&classifier.linear));
+        }
+        let mut layers = Vec::new();
+        for (index, Stage { layer, settings, history, checkpoint }) in
+            self.stages.iter().enumerate()
+        {
+            tensors.nest(&layer_prefix(index), layer.tensors());
+            tensors.nest(&checkpoint_prefix(index), Tensors::clone(checkpoint));
+            let settings = crate::settings::entries(settings).into();
+            layers.push(LayerHeader {
+                kind: layer.kind(),
+                config: layer.config_json()?,
+                settings,
+                history: history.clone(),
+            });
+        }
+        let header = Header {
+            format_version: FORMAT_VERSION,
+            input: self.input.clone(),
+            scale: self.scaling.rule,
+            patches: self.patches.as_ref().map(|patches| patches.config),
+            layers,
+            depth: self.depth,
+            classifier: self.classifier.clone().map(
+                |Classifier { linear, classes, evaluation }| ClassifierHeader {
+                    svm: linear.svm,
+                    classes,
+                    evaluation,
+                },
+            ),
+            training: self.provenance.clone(),
+        };
+
+        let mut views = Vec::new();
+        for (name, data) in &tensors.0 {
+            let dtype = if data.dtype() == DType::F64 { Dtype::F64 } else { Dtype::F32 };
+            views.push((name, TensorView::new(dtype, data.shape().to_vec(), data.as_bytes())?));
+        }
+        Ok(safetensors::serialize(
+            views,
+            Some([(METADATA_KEY.into(), serde_json::to_string(&header)?)].into()),
+        )?)
+    }
+}
