@@ -128,7 +128,7 @@ impl Setup {
                 let rbm = Rbm::new(Bernoulli::from_moments(&moments), units, 0.05, stream);
                 let (start, annealing) = (
                     pixels().narrow(0, 0, 1000),
-                    Annealing::default().runs(self.batch).temperatures(1000),
+                    Annealing::default().runs(self.batch).steps(1000),
                 );
                 timed(1000, move || rbm.anneal(start.clone(), annealing, stream))
             }

@@ -88,7 +88,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         model.profile(&data, &ProfileSettings::default().max_size(40).draws(200))?.summary()
     );
 
-    let score = model.score(&data, &ScoreSettings::default().temperatures(40 * epochs))?;
+    let score = model.score(&data, &ScoreSettings::default().steps(40 * epochs))?;
     let (nats, baseline) = (score.log_likelihood_nats, score.independent_log_likelihood_nats);
     println!("log-likelihood by AIS {:.1} nats, against {baseline:.1}", nats.ok_or("no estimate")?);
     Ok(())

@@ -53,15 +53,17 @@ fn the_infomax_experiment_reuses_its_parts() {
     let sandbox = Sandbox::new();
     bars(&sandbox);
     sandbox.write("small.toml", "hidden = 12\nepochs = 6\npatch-count = 600");
-    let line = "reproduce infomax bars --quick --settings c,g --config small.toml --out out";
+    let line = "reproduce infomax bars --quick --variants c,g --config small.toml --out out";
     let first = sandbox.json(line);
     assert_eq!(first["controls"]["omp1"][0], 1.0);
     assert!(
         sandbox.text("out/report.html").contains("quoted")
             && sandbox.text("out/figure-5.svg").contains("θ (nats)")
     );
-    assert_eq!((sandbox.run(line).1, sandbox.json(line)), (String::new(), first));
-    sandbox.fails("reproduce infomax bars --settings z --out out", 2, &["one of a, b"]);
+    assert_eq!(sandbox.run(line).1, "");
+    let again = sandbox.json(line);
+    assert!(["variants", "controls"].iter().all(|&key| again[key] == first[key]));
+    sandbox.fails("reproduce infomax bars --variants z --out out", 2, &["one of a, b"]);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn a_grbms_density_integrates_to_one_in_the_units_of_the_data() {
     assert!((sandbox.array("rows.csv").mapv(f64::exp).sum() * 20.0 - 1.0).abs() < 1e-3);
 
     let (exact, annealed) =
-        (sandbox.json("score m x.csv"), sandbox.json("score m x.csv --reverse --temperatures 500"));
+        (sandbox.json("score m x.csv"), sandbox.json("score m x.csv --reverse --steps 500"));
     for key in ["log_partition", "log_likelihood_nats"] {
         assert!(
             (exact[key].as_f64().unwrap() - annealed[key].as_f64().unwrap()).abs() < 0.05,
@@ -85,7 +85,7 @@ fn a_poor_estimate_and_sampled_pixels_are_pointed_out() {
     let sandbox = Sandbox::new();
     sandbox.run("train rbm digits --limit 500 --hidden 50 --epochs 20 --out m");
     sandbox.fails("score m digits --estimator pseudo --runs 10", 2, &["ais", "runs"]);
-    let (_, notices) = sandbox.run("score m digits --limit 100 --temperatures 3");
+    let (_, notices) = sandbox.run("score m digits --limit 100 --steps 3");
     assert!(notices.contains("sampled to bits") && notices.contains("do not trust"), "{notices}");
     sandbox.fails("score m digits --estimator exact", 1, &["limit is"]);
 }

@@ -1,4 +1,4 @@
-//! Awkward data and wrong calls, through the real program. The formats are tested in the data crate.
+//! Awkward data, through the real program. The formats are tested in the data crate.
 
 use std::{io::Write, process::Stdio};
 
@@ -156,88 +156,37 @@ fn very_sparse_rows_get_features_that_vary() {
 }
 
 #[test]
-fn a_wrong_setting_is_named_and_nothing_is_written() {
+fn pixels_in_other_units_get_a_warning_in_the_json_too() {
     let sandbox = Sandbox::new();
-    for (flags, message) in [
-        ("--epochs 0", "epochs must be at least 1"),
-        ("--batch 0", "batch must be at least 1"),
-        ("--hidden 4,0", "hidden must be"),
-        ("--rate NaN", "rate must be above zero, not NaN"),
-        ("--rate -0.1", "not -0.1"),
-        ("--holdout 1", "holdout must be"),
-        ("--momentum 1", "momentum must be"),
-        ("--sparsity 2", "sparsity must be between 0 and 1"),
-        ("--chains 0", "chains must be"),
-        ("--sigma 0.5", "sigma has no effect on rbm"),
-        ("--sampler magic", "possible values"),
-    ] {
-        sandbox.fails(&format!("train rbm t.csv {flags} --out m"), 2, &[message]);
+    for (name, top) in [("bytes", 255.0), ("shares", 1.0)] {
+        sandbox.write(name, table(20, 64, |row, column| top * ((row + column) % 2) as f32));
+        sandbox.run(&format!("train rbm {name} --epochs 1 --out {name}.model"));
     }
-    sandbox.fails(
-        "train rbm t.csv --hidden 2000000000 --out m",
-        1,
-        &["would need 29.8 GiB", "limit is"],
-    );
-    sandbox.fails("train rbm t.csv --scale none --out m", 1, &["take 0 to 1"]);
-    sandbox.fails("train rbm t.csv --hidden 40 --sampler exact --out m", 1, &["limit is 65536"]);
-    sandbox.fails("classify raw t.csv --c 0", 2, &["c must be"]);
-    assert!(!sandbox.path("m").exists());
+    let warnings = |line: &str| {
+        sandbox.json(&format!("encode {line} --out f.npy --quiet"))["warnings"].to_string()
+    };
+    assert!(warnings("bytes.model shares").contains("check its units"));
+    assert!(warnings("shares.model bytes").contains("check its units"));
+    assert_eq!(warnings("bytes.model bytes"), "[]");
 }
 
 #[test]
-fn divergence_says_what_to_lower_and_keeps_the_last_good_file() {
+fn flat_rows_take_the_shape_of_the_models_images() {
     let sandbox = Sandbox::new();
-    sandbox.run("train grbm t.csv --epochs 2 --out m");
-    let before = crate::resume::tensors(&sandbox, "m");
-    for kind in ["rbm", "grbm", "drbm", "ssbe"] {
-        sandbox.fails(
-            &format!("train {kind} t.csv --rate 1e6 --out m --force"),
-            1,
-            &["diverged", "lower --rate"],
-        );
-    }
-    assert!(crate::resume::tensors(&sandbox, "m") == before);
-    assert!(
-        sandbox
-            .run("train rbm t.csv --rate 1e-9 --epochs 2 --quiet --out dead")
-            .1
-            .contains("no unit came alive")
-    );
+    sandbox.write("flat", table(20, 64, |row, column| 255.0 * ((row + column) % 2) as f32));
+    sandbox.run("train rbm flat --image-shape 4x16 --epochs 1 --out m");
+    assert_eq!(sandbox.json("encode m flat --out f.npy")["rows"], 20);
 }
 
 #[test]
-fn a_mismatch_shows_both_sides() {
+fn a_first_row_that_may_be_wavelengths_is_announced() {
     let sandbox = Sandbox::new();
-    sandbox.write("same.csv", measurements(30, 4, ["red"; 3]));
-    sandbox.write("new.csv", measurements(30, 4, ["red", "green", "pink"]));
-    sandbox.write("lone.csv", sandbox.text("t.csv") + "1,2,3,4,grey\n");
-    sandbox.write("narrow.csv", "1,2\n4,3\n");
-    sandbox.write("labels.txt", "a\nb\na\n");
-    sandbox.run("train rbm t.csv --epochs 1 --out m");
-    sandbox.fails("classify m same.csv", 1, &["only the class \"red\""]);
-    sandbox.fails(
-        "classify m t.csv --test new.csv",
-        1,
-        &["\"pink\"", "\"blue\", \"green\", \"red\""],
-    );
-    sandbox.fails("classify m lone.csv", 1, &["single row of class \"grey\""]);
-    sandbox.fails("classify raw narrow.csv --label-file labels.txt", 1, &["2 rows", "3 labels"]);
-    sandbox.fails("encode m narrow.csv --out f.npy", 1, &["2 values", "takes 4"]);
-    sandbox.fails("predict m t.csv", 1, &["no classifier"]);
-    sandbox.fails("train drbm narrow.csv --out x", 1, &["--label-column"]);
-}
-
-#[test]
-fn an_output_that_would_fail_or_destroy_is_refused_first() {
-    let sandbox = Sandbox::new();
-    let table = sandbox.text("t.csv");
-    sandbox.run("train rbm t.csv --epochs 1 --out m");
-    sandbox.fails("train rbm absent.csv --out m", 1, &["--resume", "--force"]);
-    sandbox.fails("train rbm absent.csv --out no/such/m", 1, &["folder does not exist"]);
-    sandbox.fails("train rbm t.csv --out ./t.csv --force", 1, &["input of this job"]);
-    sandbox.fails("encode m t.csv --out t.csv", 1, &["input of this job"]);
-    sandbox.fails("encode m absent.csv --out f.txt", 2, &[".npy or .csv"]);
-    assert_eq!(sandbox.text("t.csv"), table);
+    let body = table(10, 4, |row, column| ((row + 1) * (4 - column)) as f32);
+    sandbox.write("spectra.csv", format!("400,410,420,430\n{body}"));
+    let found = sandbox.json("encode raw spectra.csv --out f.npy");
+    assert!(found["rows"] == 11 && found["notices"].to_string().contains("--header true"));
+    let found = sandbox.json("encode raw spectra.csv --header true --out f.npy");
+    assert!(found["rows"] == 10 && !found["notices"].to_string().contains("as data"));
 }
 
 #[test]
@@ -267,7 +216,8 @@ fn a_named_data_set_comes_from_the_cache_or_says_what_to_put_there() {
         std::fs::copy(entry.path(), sandbox.path("cache/mnist").join(entry.file_name())).unwrap();
     }
     assert_eq!(
-        sandbox.number("train rbm mnist --split test --hidden 4 --epochs 1 --out m", "rows"),
+        sandbox
+            .number("train rbm mnist --split test --hidden 4 --epochs 1 --out m", "training_rows"),
         1000.0
     );
 }

@@ -37,6 +37,8 @@ fn a_partly_labelled_table_is_predicted_whole() {
     sandbox.write("some.csv", measurements(90, 4, ["red", "", "blue"]));
     assert_eq!(sandbox.json("predict m some.csv")["rows"], 90);
     sandbox.fails("classify raw some.csv", 1, &["row 31 has no label"]);
+    assert_eq!(sandbox.json("predict m some.csv --missing drop")["rows"], 90);
+    assert_eq!(sandbox.json("classify raw some.csv --missing drop")["training_rows"], 48);
 }
 
 #[test]
@@ -46,6 +48,7 @@ fn a_label_file_takes_a_limit_and_its_header_never_fills_a_gap() {
     sandbox.write("y.txt", format!("kind\n{}", "up\ndown\n".repeat(20)));
     let line = "classify raw x.csv --label-file y.txt";
     assert_eq!(sandbox.json(&format!("{line} --limit 20"))["training_rows"], 16);
+    sandbox.fails(&format!("{line} --test x.csv"), 2, &["--test-label-file"]);
     sandbox.write("y.txt", format!("kind\nup\n\n{}", "up\ndown\n".repeat(19)));
     sandbox.fails(line, 1, &["40 rows", "39 labels"]);
 }
@@ -65,7 +68,7 @@ fn a_class_is_the_same_whatever_others_are_in_the_file() {
 fn a_hold_out_beside_test_data_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.fails("classify raw t.csv --test t.csv --holdout 0.3", 2, &["no effect"]);
-    let found = sandbox.json("classify raw t.csv --test t.csv --contiguous false");
+    let found = sandbox.json("classify raw t.csv --test t.csv --contiguous=false");
     assert!(found["warnings"][0].as_str().unwrap().contains("optimistic"));
 }
 

@@ -8,6 +8,7 @@ mod generative;
 mod inputs;
 mod labels;
 mod pipeline;
+mod refusals;
 mod resume;
 mod sandbox;
 mod sweep;

@@ -199,5 +199,5 @@ fn an_rbm_says_when_it_chooses_mean_field_by_itself() {
     sandbox.write("faint.csv", table(60, 4, faint));
     let line = "train rbm faint.csv --epochs 1 --out";
     assert!(sandbox.run(&format!("{line} a")).1.contains("--mean-field"));
-    assert!(!sandbox.run(&format!("{line} b --mean-field false")).1.contains("--mean-field"));
+    assert!(!sandbox.run(&format!("{line} b --mean-field=false")).1.contains("--mean-field"));
 }

@@ -80,6 +80,15 @@ fn other_data_or_settings_are_refused_by_name() {
     assert!(tensors(&sandbox, "m") == before);
 }
 
+#[test]
+fn a_resumed_run_remembers_its_columns() {
+    let sandbox = Sandbox::new();
+    sandbox.write("named.csv", sandbox.text("t.csv").replace("label", "colour"));
+    sandbox.run("train drbm named.csv --label-column colour --ignore x1 --epochs 2 --out m");
+    let resumed = sandbox.json("train drbm named.csv --epochs 3 --resume --out m");
+    assert!(resumed["layers"][0]["inputs"] == 3 && resumed["layers"][0]["epochs"][2].is_object());
+}
+
 const LONG_RUN: &str =
     "train rbm t.csv --hidden 3000 --sampler pcd --momentum 0.5 --device flex --quiet --resume";
 

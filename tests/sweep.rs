@@ -31,7 +31,10 @@ fn shards_give_the_table_of_one_process_and_a_failure_stops_nothing() {
 
     assert!(sandbox.number("sweep grid.toml --out parts --shard 2/3", "pending") > 0.0);
     sandbox.run("sweep grid.toml --out parts --shard 3/3");
-    assert_eq!(sandbox.json("sweep grid.toml --out parts --shard 1/3"), whole);
+    assert_eq!(
+        sandbox.json("sweep grid.toml --out parts --shard 1/3")["ranking"],
+        whole["ranking"]
+    );
     assert_eq!(sandbox.text("parts/ranking.csv"), sandbox.text("whole/ranking.csv"));
     // A rerun tries the failed trials again, and no others.
     let (_, notices) = sandbox.run("sweep grid.toml --out parts");

@@ -77,7 +77,7 @@ pub enum Command {
     #[command(
         allow_negative_numbers = true,
         after_help = "Example:\n  harmonium score digits.safetensors digits --split test \
-                      --temperatures 5000"
+                      --steps 5000"
     )]
     Score(Score),
     /// Draws new rows.
@@ -144,9 +144,10 @@ pub struct Demo {
 /// A model file, and the layer whose features are wanted.
 #[derive(Args)]
 pub struct Source {
-    /// A model file, or `raw` for the data's own columns.
+    /// A model file, or `raw` for the data's own columns, scaled as a classifier needs them.
     pub model: PathBuf,
-    /// The layer of a stack to use, from 1. Default: the top.
+    /// The layer of a stack to use, from 1. Default: the one that its classifier was fitted on, or
+    /// the top.
     #[arg(long, value_name = "N")]
     pub layer: Option<usize>,
 }
@@ -167,7 +168,7 @@ pub struct Train {
     /// Replaces the model file.
     #[arg(long)]
     pub force: bool,
-    /// A TOML file of settings, with the flags' names as keys. Flags override it.
+    /// A TOML file whose keys are the flags under "Settings". Flags override it.
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Settings")]
@@ -201,10 +202,14 @@ pub struct Classify {
     /// The labels of the test rows, if they are in a file of their own.
     #[arg(long, value_name = "FILE", requires = "test")]
     pub test_label_file: Option<PathBuf>,
-    /// Saves the model with its classifier, for `predict`.
+    /// Saves the model with its classifier, for `predict`. It may replace the model itself, or an
+    /// earlier classifier of it.
     #[arg(long, value_name = "MODEL")]
     pub out: Option<PathBuf>,
-    /// A TOML file of settings, with the flags' names as keys. Flags override it.
+    /// Lets --out replace any other file.
+    #[arg(long, requires = "out")]
+    pub force: bool,
+    /// A TOML file whose keys are the flags under "Settings". Flags override it.
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Settings")]
@@ -261,8 +266,11 @@ pub struct Score {
 
 #[derive(Args)]
 pub struct Sample {
-    #[command(flatten)]
-    pub source: Source,
+    /// A model file.
+    pub model: PathBuf,
+    /// The layer of a stack to draw from, from 1. Default: the one that gives its features.
+    #[arg(long, value_name = "N")]
+    pub layer: Option<usize>,
     /// A .png, .npy or .csv file.
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
@@ -312,9 +320,9 @@ pub enum Experiment {
         /// Images with a test split.
         #[arg(default_value = "cifar-10")]
         data: PathBuf,
-        /// The paper's settings to run: a to g, and 3200.
+        /// The paper's variants to run: a to g, and 3200.
         #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',', default_value = "c")]
-        settings: Vec<String>,
+        variants: Vec<String>,
         /// A TOML file of training settings that override the paper's.
         #[arg(long, value_name = "FILE.toml")]
         config: Option<PathBuf>,

@@ -3,44 +3,71 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 use harmonium::Event;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{Failure, text};
 
 pub struct Console {
     pub json: bool,
     quiet: bool,
+    said: Mutex<Said>,
+}
+
+/// What a person has been told, which a program that reads the JSON is told too.
+#[derive(Default)]
+struct Said {
+    notices: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Console {
     pub fn new(json: bool, quiet: bool) -> Self {
-        Self { json, quiet }
+        Self { json, quiet, said: Mutex::default() }
     }
 
-    /// Prints a command's result, as JSON or as text.
-    pub fn result(&self, json: &impl Serialize, text: impl Display) -> Result<(), Failure> {
+    fn said(&self) -> MutexGuard<'_, Said> {
+        self.said.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Prints a command's result, as a JSON object or as text.
+    pub fn result(&self, mut object: Value, text: impl Display) -> Result<(), Failure> {
         let output = if self.json {
-            serde_json::to_string(json).map_err(io::Error::from)?
+            let said = self.said();
+            (object["notices"], object["warnings"]) = (json!(said.notices), json!(said.warnings));
+            object.to_string()
         } else {
             text.to_string()
         };
         Ok(writeln!(io::stdout().lock(), "{}", output.trim_end())?)
     }
 
-    pub fn notice(&self, text: &str) {
+    pub fn progress(&self, text: &str) {
         if !self.quiet {
             // Nothing can be done about a closed standard error.
             let _ = writeln!(io::stderr(), "{text}");
         }
     }
 
+    pub fn notice(&self, text: &str) {
+        self.progress(text);
+        self.said().notices.push(text.into());
+    }
+
     pub fn warning(&self, text: &str) {
         let _ = writeln!(io::stderr(), "warning: {text}");
+        self.said().warnings.push(text.into());
+    }
+
+    /// Passes on what a result has to say.
+    pub fn relay(&self, notices: &[String], warnings: &[String]) {
+        notices.iter().for_each(|notice| self.notice(notice));
+        warnings.iter().for_each(|warning| self.warning(warning));
     }
 
     pub fn error(&self, failure: &Failure) {
@@ -71,15 +98,19 @@ impl Console {
     pub fn observer(&self) -> impl FnMut(Event<'_>) {
         let (mut bar, mut last_line) = (ProgressBar::hidden(), None::<Instant>);
         move |event| match event {
+            Event::Progress(text) => {
+                bar.finish_and_clear();
+                self.progress(text);
+            }
             Event::Notice(text) => {
                 bar.finish_and_clear();
                 self.notice(text);
             }
             Event::Warning(text) => bar.suspend(|| self.warning(text)),
-            Event::Layer { layer, epochs, done, .. } => {
+            Event::Layer { number, epochs, done, .. } => {
                 bar = self
                     .bar("{prefix} {wide_bar} {pos}/{len} {msg}")
-                    .with_prefix(format!("layer {layer}"))
+                    .with_prefix(format!("layer {number}"))
                     .with_position(done as u64);
                 bar.set_length(epochs as u64);
             }
@@ -90,7 +121,7 @@ impl Console {
                     measures.ami_nats, measures.live_units
                 ));
                 if bar.is_hidden() && last_line.is_none_or(|time| time.elapsed().as_secs() >= 1) {
-                    self.notice(&format!(
+                    self.progress(&format!(
                         "{}, epoch {}: {}",
                         bar.prefix(),
                         measures.epoch,

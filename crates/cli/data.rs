@@ -48,9 +48,16 @@ pub struct Reading {
     /// Takes each flat row as an image.
     #[arg(long, value_name = "HxW[xC]")]
     pub image_shape: Option<ImageShape>,
+    #[arg(skip)]
+    pub keep_unlabelled: bool,
 }
 
 impl Reading {
+    /// The same, for a job that does not need labels.
+    pub fn labels_optional(self) -> Self {
+        Self { keep_unlabelled: true, ..self }
+    }
+
     /// Reads data, with its columns matched to the model's if there is one.
     pub fn open(
         &self,
@@ -72,6 +79,7 @@ impl Reading {
         options.ignore = self.ignore;
         options.id = self.id;
         options.missing = self.missing.unwrap_or_default();
+        options.keep_unlabelled = self.keep_unlabelled;
         options.header = self.header;
         options.decimal = self.decimal;
         options.array = self.array;
@@ -105,7 +113,7 @@ pub fn fetch_if_named(source: &Path, console: &Console) -> Result<(), Failure> {
 
 #[cfg(feature = "fetch")]
 pub fn fetch(download: &Download, console: &Console) -> Result<(), Failure> {
-    console.notice(&format!("fetching into {}", download.folder().display()));
+    console.progress(&format!("fetching into {}", download.folder().display()));
     let bar = console.bar("{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}");
     Ok(download.fetch(|transfer| {
         bar.set_message(transfer.file);

@@ -23,6 +23,8 @@ enum Failure {
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("{0} already exists: give --resume to go on with it, or --force to replace it")]
     Exists(String),
+    #[error("{0} already exists, and is not this model: give --force to replace it")]
+    OtherFile(String),
     #[error("interrupted; the run so far is in {0}, and --resume goes on from it")]
     Interrupted(String),
     #[error("every trial failed")]

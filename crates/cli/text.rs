@@ -37,9 +37,11 @@ pub fn layer(number: usize, layer: &LayerDescription) -> String {
 /// TOML that `train --config` accepts, with everything but the settings in comments.
 pub fn description(model: &Description) -> String {
     let mut lines = vec![format!("{} inputs; {}", model.inputs, model.scaling)];
-    lines.extend(model.image.map(|shape| format!("images of {shape}")));
+    lines.extend(model.image_shape.map(|shape| format!("images of {shape}")));
     lines.extend(model.columns.as_ref().map(|columns| format!("columns: {columns:?}")));
     lines.extend(model.classes.as_ref().map(|classes| format!("classes: {classes:?}")));
+    let is_cut = model.feature_layer < model.layers.len();
+    lines.extend(is_cut.then(|| format!("features come from layer {}", model.feature_layer)));
     lines.extend(model.svm.map(|svm| format!("classifier: {svm} SVM")));
     lines.extend(
         (!model.held_out.is_empty())

@@ -1,6 +1,6 @@
 //! Fitting a linear SVM on a model's features, and testing it.
 
-use std::path::Path;
+use std::{fmt, path::Path};
 
 use harmonium_classify::{
     CrossValidation, Evaluation, LinearClassifier, PatchEncoding, Svm, SvmConfig,
@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 use crate::choice;
 use crate::{
     Error, Model, Result,
-    error::{check_table, require},
+    config::{one_or_many, overlay, read_toml},
+    error::require,
     holdout,
-    settings::{one_or_many, overlay, read_toml},
+    limits::check_table,
+    page::confusion_table,
 };
 
 /// How a classifier is fitted and tested.
@@ -38,7 +40,7 @@ pub struct ClassifySettings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     pub folds: Option<usize>,
     /// Weighs each class the same, however rare it is.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub balanced: Option<bool>,
     /// With no test data, the share of rows to test on. Default: those that the model's training
@@ -46,7 +48,7 @@ pub struct ClassifySettings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
     /// Tests on the last rows, as suits a time series, and not on a stratified sample.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
     /// For a patch model, what is made of each filter's response. Default: threshold.
@@ -75,6 +77,7 @@ impl ClassifySettings {
     }
 
     /// Whether they ask for rows to be held out, in place of any test split or stored hold-out.
+    #[doc(hidden)]
     pub fn holds_out(&self) -> bool {
         self.holdout.is_some() || self.contiguous == Some(true)
     }
@@ -120,6 +123,25 @@ pub struct Classification {
     pub notices: Vec<String>,
     /// Reasons to doubt the result.
     pub warnings: Vec<String>,
+}
+
+impl fmt::Display for Classification {
+    /// The accuracy, the baseline and the confusion matrix, for a terminal.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for trial in &self.cross_validation {
+            writeln!(f, "C = {}: {:.2}% by cross-validation", trial.c, trial.accuracy * 100.0)?;
+        }
+        writeln!(
+            f,
+            "{} SVM, C = {}, on {} rows of {} features",
+            self.svm, self.c, self.training_rows, self.features
+        )?;
+        writeln!(f, "{}", self.evaluation)?;
+        if let Some(own) = self.own_accuracy {
+            writeln!(f, "the DRBM by itself: {:.2}%", own * 100.0)?;
+        }
+        write!(f, "\n{}", confusion_table(&self.evaluation))
+    }
 }
 
 impl Model {
@@ -185,6 +207,10 @@ impl Model {
         data: &Dataset,
         settings: &ClassifySettings,
     ) -> Result<Vec<CrossValidation>> {
+        if settings.holds_out() {
+            let (name, kind) = ("a hold-out".into(), "cross-validation".into());
+            return Err(Error::UnusedSetting { name, kind });
+        }
         let (model, config) = self.configured(settings)?;
         let labels = holdout::checked_labels(data, true)?;
         Ok(config.cross_validate(model.feature_chunks(data)?, labels.indices())?)

@@ -3,7 +3,7 @@
 use harmonium_data::ImageShape;
 use serde::Serialize;
 
-use crate::{History, Model, Settings, Svm, model::Stage, settings::entries};
+use crate::{History, Model, Settings, Svm, config::entries, model::Stage};
 
 /// A model's shapes, settings and history.
 #[derive(Clone, Debug, Serialize)]
@@ -14,13 +14,15 @@ pub struct Description {
     /// Their names, if the training data had a header.
     pub columns: Option<Vec<String>>,
     /// Their shape, if rows are images.
-    pub image: Option<ImageShape>,
+    pub image_shape: Option<ImageShape>,
     /// How they are scaled, in words.
     pub scaling: String,
     /// Settings that would train this model again, as far as all its layers share them.
     pub settings: Settings,
     /// The layers, from the bottom.
     pub layers: Vec<LayerDescription>,
+    /// The layer that gives the features, from 1, or 0 if there is none.
+    pub feature_layer: usize,
     /// The classes that it predicts.
     pub classes: Option<Vec<String>>,
     /// The loss of its linear classifier.
@@ -30,7 +32,7 @@ pub struct Description {
 }
 
 /// One layer of a [`Description`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LayerDescription {
     /// The name of its type.
@@ -63,10 +65,11 @@ impl Model {
         Description {
             inputs: self.input.width,
             columns: self.input.columns.clone(),
-            image: self.input.image,
+            image_shape: self.input.image,
             scaling: self.scaling.to_string(),
             settings: serde_json::from_value(shared.into()).unwrap_or_default(),
             layers: self.stages.iter().map(describe).collect(),
+            feature_layer: self.depth,
             classes: self.classes().map(<[String]>::to_vec),
             svm: self.classifier.as_ref().map(|classifier| classifier.linear.svm),
             held_out: self

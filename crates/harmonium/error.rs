@@ -1,12 +1,14 @@
-//! What can go wrong, and the limits past which a job is refused.
+//! What can go wrong.
 
 use std::path::{Path, PathBuf};
 
 use harmonium_classify::ClassifyError;
 use harmonium_data::{DataError, Problem};
 use harmonium_info::ProfileError;
-use harmonium_kernels::{DeviceError, gpu_buffer_bytes};
+use harmonium_kernels::DeviceError;
 use harmonium_models::ModelError;
+
+use crate::limits::GIB;
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -105,31 +107,4 @@ pub(crate) fn require(
     value: impl ToString,
 ) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Setting { name, rule, value: value.to_string() }) }
-}
-
-const GIB: f64 = (1u64 << 30) as f64;
-
-/// Refuses a matrix of more than 2 GiB, or more than a GPU takes at once. Training holds up to
-/// eight of the size of the weights.
-pub(crate) fn check_matrix(
-    what: &'static str,
-    shape: &[usize],
-    device: &burn::tensor::Device,
-) -> Result<()> {
-    check_size(
-        what,
-        shape,
-        gpu_buffer_bytes(device).map_or(f64::INFINITY, |bytes| bytes as f64).min(2.0 * GIB),
-    )
-}
-
-/// Refuses more than 16 GiB of features or results that must be held together.
-pub(crate) fn check_table(what: &'static str, shape: &[usize]) -> Result<()> {
-    check_size(what, shape, 16.0 * GIB)
-}
-
-fn check_size(what: &'static str, shape: &[usize], limit: f64) -> Result<()> {
-    let bytes =
-        shape.iter().map(|&length| length as f64).product::<f64>() * size_of::<f32>() as f64;
-    if bytes <= limit { Ok(()) } else { Err(Error::TooLarge { what, bytes, limit }) }
 }

@@ -22,6 +22,7 @@
 //! `ThreadPool::install` to limit its threads.
 
 mod classification;
+mod config;
 mod description;
 mod error;
 pub mod experiments;
@@ -29,6 +30,8 @@ mod file;
 mod generation;
 mod history;
 mod holdout;
+mod input;
+mod limits;
 mod model;
 mod page;
 mod patches;
@@ -58,7 +61,7 @@ pub use serde_json;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use self::settings::choice;
+pub use self::config::choice;
 pub use self::{
     classification::{Classification, ClassifySettings},
     description::{Description, LayerDescription},
@@ -98,6 +101,7 @@ pub mod info {
 }
 
 /// Fails now, before any work is done, if `path` cannot be written or is one of the `inputs`.
+#[doc(hidden)]
 pub fn check_output(path: impl AsRef<std::path::Path>, inputs: &[&std::path::Path]) -> Result<()> {
     Ok(harmonium_data::check_writable(path.as_ref(), inputs)?)
 }

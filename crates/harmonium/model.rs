@@ -1,21 +1,18 @@
 //! A trained model: scaling, perhaps whitened patches, layers, and perhaps a classifier.
 
-use std::{any::Any, borrow::Cow, path::Path, sync::Arc};
+use std::{any::Any, path::Path, sync::Arc};
 
 use burn::prelude::*;
-use harmonium_data::{Dataset, ImageShape, ReadOptions, Scale, Scaling, write_rows};
-use harmonium_kernels::{Backend, matrix, on_worker, to_array, to_vec};
+use harmonium_data::{Dataset, Scale, Scaling, write_rows};
+use harmonium_kernels::{Backend, on_worker, to_array, to_vec};
 use harmonium_models::{Examples, Layer, Tensors};
 use linfa::traits::Transformer;
 use ndarray::{Array2, ArrayBase, Data, Ix2};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, History, Result, Settings,
-    classification::Classifier,
-    error::{check_table, require},
-    patches::Patches,
+    History, Result, Settings, classification::Classifier, config::only_set, error::require,
+    input::Input, limits::check_table, patches::Patches,
 };
 
 /// Everything needed to go from a user's rows to features and classes.
@@ -47,15 +44,6 @@ pub struct Model {
     pub(crate) provenance: Option<Provenance>,
 }
 
-/// What the model expects of a row.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Input {
-    pub width: usize,
-    pub columns: Option<Vec<String>>,
-    pub image: Option<ImageShape>,
-    pub label_column: Option<String>,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Stage {
     pub layer: Arc<dyn Layer>,
@@ -70,6 +58,7 @@ pub(crate) struct Stage {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Provenance {
     /// The settings that the user gave.
+    #[serde(serialize_with = "only_set")]
     pub settings: Settings,
     pub data: String,
     pub rows: usize,
@@ -135,13 +124,6 @@ impl Model {
         self.provenance.as_ref().is_none_or(|provenance| provenance.is_finished)
     }
 
-    /// `options`, extended so that a table's columns are matched to the model's by name.
-    pub fn read_options(&self, mut options: ReadOptions) -> ReadOptions {
-        options.expected_columns.clone_from(&self.input.columns);
-        options.expected_label.clone_from(&self.input.label_column);
-        options
-    }
-
     /// The features of every row: the units' probabilities or, from a patch model, pooled responses.
     pub fn encode(&self, data: &Dataset) -> Result<Array2<f32>> {
         let features = self.features(data)?;
@@ -169,81 +151,6 @@ impl Model {
         Ok([features.rows(), features.width()])
     }
 
-    /// A warning if the data's values lie far outside those that the model was trained on, as when
-    /// pixels go up to 255 where they went up to 1.
-    pub fn range_warning(&self, data: &Dataset) -> Option<String> {
-        let data = self.conform(data).ok()?;
-        let some =
-            data.select(&Vec::from_iter((0..data.rows()).step_by(data.rows().div_ceil(1000))));
-        let is_bernoulli = self.layer::<harmonium_models::Rbm>(1).is_some();
-        let expected = match self.scaling.rule {
-            Scale::Standard => -1000.0..=1000.0,
-            rule if is_bernoulli || rule == Scale::Unit => -10.0..=10.0,
-            _ => return None,
-        };
-        let far = self
-            .scaling_for(&data)
-            .range(&some)
-            .into_iter()
-            .find(|end| end.is_finite() && !expected.contains(end))?;
-        Some(format!(
-            "once scaled, {} has values such as {far:.0}, far outside what the model was trained \
-             on; check its units",
-            data.name()
-        ))
-    }
-
-    /// The data with its columns in the model's order, if it has the model's shape.
-    pub(crate) fn conform<'a>(&self, data: &'a Dataset) -> Result<Cow<'a, Dataset>> {
-        let channels = |image: Option<ImageShape>| image.map_or(0, |image| image.channels);
-        let data = match (&self.input.columns, data.columns()) {
-            (Some(expected), Some(found)) if expected != found => {
-                Cow::Owned(data.select_columns(expected)?)
-            }
-            // A colour set's picture is read as grey if it happens to have no colour.
-            _ if channels(self.input.image) == 3 && channels(data.image_shape()) == 1 => {
-                Cow::Owned(data.in_colour())
-            }
-            _ => Cow::Borrowed(data),
-        };
-        let (expected, found) = match (self.input.image, data.image_shape()) {
-            (Some(expected), Some(found)) if expected != found => {
-                (format!("{expected} pixels"), format!("{found} pixels"))
-            }
-            _ if self.input.width != data.width() => {
-                (format!("{}", self.input.width), format!("{} values", data.width()))
-            }
-            _ => return Ok(data),
-        };
-        Err(Error::Shape { data: data.name().into(), expected, found })
-    }
-
-    /// The rows, scaled.
-    pub(crate) fn inputs(&self, data: &Dataset) -> Result<Examples> {
-        let data = self.conform(data)?.into_owned();
-        data.check_complete()?;
-        let (scaling, device, width) = (self.scaling_for(&data), self.device.clone(), data.width());
-        Ok(Examples::from_fn([data.rows(), width], move |rows| {
-            // A share of fewer values takes less time than handing it to another thread.
-            let share = (1 << 14) / width + 1;
-            let mut scaled = vec![0.0; rows.len() * width];
-            let shares = rows.par_chunks(share).zip(scaled.par_chunks_mut(share * width));
-            shares.for_each(|(rows, scaled)| scaling.apply_into(&data, rows, scaled));
-            matrix(scaled, [rows.len(), width], &device)
-        }))
-    }
-
-    /// An imported model records no scaling. It takes 8-bit pixels over 255, and others as they are.
-    pub(crate) fn scaling_for(&self, data: &Dataset) -> Arc<Scaling> {
-        if self.scaling.rule != Scale::Auto {
-            return Arc::clone(&self.scaling);
-        }
-        let (rule, factor) =
-            if data.is_8_bit() { (Scale::Unit, 1.0 / 255.0) } else { (Scale::None, 1.0) };
-        let (offsets, factors) = (self.scaling.offsets.clone(), vec![factor; self.input.width]);
-        Arc::new(Scaling { rule, offsets, factors })
-    }
-
     /// Rows after so many layers.
     pub(crate) fn through(&self, layers: usize, rows: Examples) -> Examples {
         self.stages[..layers]
@@ -260,22 +167,6 @@ impl Model {
                 Ok(inputs.map(encoder.width(), move |images| encoder.encode(images)))
             }
             None => Ok(self.through(self.depth, inputs)),
-        }
-    }
-
-    /// The name of each input column.
-    pub(crate) fn column_names(&self) -> Vec<String> {
-        let numbered = || (1..=self.input.width).map(|column| format!("column_{column}")).collect();
-        self.input.columns.clone().unwrap_or_else(numbered)
-    }
-
-    /// The shape in which the first layer's input can be drawn, if any.
-    pub(crate) fn picture_shape(&self) -> Option<ImageShape> {
-        match &self.patches {
-            Some(patches) => Some(patches.config.shape()),
-            None => self.input.image.or_else(|| {
-                ImageShape::square(self.input.width).filter(|_| self.input.columns.is_none())
-            }),
         }
     }
 }

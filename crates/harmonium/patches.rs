@@ -6,7 +6,7 @@ use harmonium_data::{Dataset, ImageShape, Scaling};
 use harmonium_kernels::Stream;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, error::check_matrix};
+use crate::{Error, Result, limits::check_matrix};
 
 /// How patches are cut, encoded and pooled.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

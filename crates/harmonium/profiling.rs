@@ -1,6 +1,6 @@
 //! The information profile of a model's units, or of a matrix of the user's own.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use burn::prelude::*;
 use harmonium_data::{Dataset, Scale, Scaling, write_atomically};
@@ -11,7 +11,7 @@ use strum::{Display, EnumString, VariantNames};
 
 #[cfg(feature = "cli")]
 use crate::choice;
-use crate::{Error, Model, Result, error::check_table, holdout, page};
+use crate::{Error, Model, Result, holdout, limits::check_table, page};
 
 /// How activations become bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,26 +88,22 @@ impl Model {
     /// over 255.
     pub fn profile(&self, data: &Dataset, settings: &ProfileSettings) -> Result<Profile> {
         let labels = holdout::checked_labels(data, false)?.indices();
-        let features = if self.stages.is_empty() {
+        let samples = settings.propagate == Some(Propagation::Sample) && self.depth > 1;
+        let (features, above) = if self.stages.is_empty() {
             let rule = if data.is_8_bit() { Scale::Unit } else { Scale::None };
-            Self::new(data, Scaling::fit(data, rule)?, self.device.clone()).inputs(data)?
-        } else if settings.propagate == Some(Propagation::Sample) && self.depth > 1 {
-            self.through(1, self.inputs(data)?)
+            (Self::new(data, Scaling::fit(data, rule)?, self.device.clone()).inputs(data)?, &[][..])
+        } else if samples {
+            (self.through(1, self.inputs(data)?), &self.stages[1..self.depth])
         } else {
-            self.features(data)?
+            (self.features(data)?, &[][..])
         };
         check_table("the probabilities", &[features.rows(), features.width()])?;
 
         let stream = Stream::new(settings.seed.unwrap_or(0)).named("propagate");
-        let above = self.stages[..self.depth]
-            .iter()
-            .skip(1)
-            .filter(|_| settings.propagate == Some(Propagation::Sample));
-        let above: Vec<_> = above.map(|stage| Arc::clone(&stage.layer)).collect();
         let chunks = || {
             features.chunks().enumerate().map(|(number, chunk)| {
-                above.iter().zip(0..).fold(chunk.inputs, |below, (layer, depth)| {
-                    layer.encode(bernoulli(below, stream.at(number).at(depth)))
+                above.iter().zip(0..).fold(chunk.inputs, |below, (stage, depth)| {
+                    stage.layer.encode(bernoulli(below, stream.at(number).at(depth)))
                 })
             })
         };

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::choice;
 use crate::{
     Error, Model, Result,
-    error::{check_matrix, require},
+    error::require,
+    limits::check_matrix,
     statistics::mean_and_error,
     training::{MONITORED_ROWS, sample},
 };
@@ -56,7 +57,7 @@ pub struct ScoreSettings {
     pub runs: Option<usize>,
     /// Annealing steps. Raise this first when the estimate is poor. Default: 20,000.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
-    pub temperatures: Option<usize>,
+    pub steps: Option<usize>,
     /// The seed of the annealing, and of sampling grey values to bits. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub seed: Option<u64>,
@@ -95,7 +96,7 @@ pub struct Score {
     pub independent_log_likelihood_nats: f64,
     /// Each row's own score, in input order. The lowest are the outliers.
     #[serde(skip)]
-    pub rows: Vec<f64>,
+    pub row_scores: Vec<f64>,
     /// What was done to the data.
     pub notices: Vec<String>,
     /// Reasons to doubt the estimate.
@@ -112,12 +113,13 @@ impl Score {
         } else {
             "log_likelihood_nats"
         };
-        let column = Array2::from_shape_fn([self.rows.len(), 1], |(row, _)| self.rows[row]);
+        let column =
+            Array2::from_shape_fn([self.row_scores.len(), 1], |(row, _)| self.row_scores[row]);
         Ok(write_rows(
             path.as_ref(),
             &[name.into()],
             self.ids.as_ref(),
-            self.rows.len(),
+            self.row_scores.len(),
             [column].into_iter(),
         )?)
     }
@@ -128,7 +130,7 @@ impl Score {
         if effective < (runs as f64 / 5.0).max(10.0) {
             self.warnings.push(format!(
                 "only {effective:.1} of {runs} annealing runs count, so do not trust this \
-                 estimate or its interval; raise --temperatures"
+                 estimate or its interval; raise --steps"
             ));
         }
     }
@@ -142,7 +144,7 @@ impl Score {
         if reverse.log_partition - forward.log_partition > 1.0 + 3.0 * error {
             self.warnings.push(
                 "the two directions disagree, so the truth is only known to lie between them; \
-                 raise --temperatures"
+                 raise --steps"
                     .into(),
             );
         }
@@ -156,9 +158,9 @@ impl Model {
         let defaults = Annealing::default();
         let annealing = defaults
             .runs(settings.runs.unwrap_or(defaults.runs))
-            .temperatures(settings.temperatures.unwrap_or(defaults.temperatures));
+            .steps(settings.steps.unwrap_or(defaults.steps));
         require(annealing.runs >= 2, "runs", "at least 2", annealing.runs)?;
-        require(annealing.temperatures >= 1, "temperatures", "at least 1", 0)?;
+        require(annealing.steps >= 1, "steps", "at least 1", 0)?;
         let layer = &self.stages[0].layer;
         check_matrix(
             "the annealing runs",
@@ -168,7 +170,7 @@ impl Model {
 
         let is_quick = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= EXACT_BUDGET
             && rbm.exact_terms() <= 2f64.powi(24);
-        let anneals = settings.reverse || settings.runs.or(settings.temperatures).is_some();
+        let anneals = settings.reverse || settings.runs.or(settings.steps).is_some();
         let estimator = match settings.estimator.unwrap_or_default() {
             Estimator::Auto if is_quick && !anneals => Estimator::Exact,
             Estimator::Auto => Estimator::Ais,
@@ -177,7 +179,7 @@ impl Model {
         require(
             !anneals || estimator == Estimator::Ais,
             "estimator",
-            "ais when reverse, runs or temperatures is given",
+            "ais when reverse, runs or steps is given",
             estimator,
         )?;
         let mut score = Score { estimator, ids: data.ids().cloned(), ..Score::default() };
@@ -187,7 +189,7 @@ impl Model {
         let (rows, stream) = (self.inputs(data)?, Stream::new(settings.seed.unwrap_or(0)));
         on_worker(|| {
             self.score_rows(rbm, &rows, stream, &mut score);
-            let (mean, error) = mean_and_error(&score.rows);
+            let (mean, error) = mean_and_error(&score.row_scores);
             if estimator == Estimator::Pseudo {
                 (score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se) =
                     (Some(mean), Some(error));
@@ -207,7 +209,7 @@ impl Model {
                 }
                 (forward.log_partition, forward.log_partition_se)
             };
-            score.rows.iter_mut().for_each(|row| *row -= log_partition);
+            score.row_scores.iter_mut().for_each(|row| *row -= log_partition);
             (score.log_partition, score.log_partition_se) = (Some(log_partition), Some(its_error));
             score.log_partition_interval =
                 Some([-1.96, 1.96].map(|reach| log_partition + reach * its_error));
@@ -236,7 +238,7 @@ impl Model {
                 }
                 _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
             };
-            score.rows.extend(scores.into_iter().map(|row| row + log_jacobian));
+            score.row_scores.extend(scores.into_iter().map(|row| row + log_jacobian));
         }
         if any_sampled {
             score.notices.push(

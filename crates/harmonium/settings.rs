@@ -4,11 +4,16 @@ use std::{fmt, path::Path, str::FromStr};
 
 use harmonium_data::Scale;
 use harmonium_models::{Objective, Representation, Sampler, Schedule};
-use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Error, Result};
+#[cfg(feature = "cli")]
+use crate::choice;
+use crate::{
+    Result,
+    config::{one_or_many, overlay, read_toml},
+};
 
 /// A built-in type of model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,17 +115,17 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
     /// Whether to subtract each unit's mean in the gradient. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub centred: Option<bool>,
     /// Whether CD reconstructs an RBM's input as means, and not as bits. Default: true if the data
     /// varies much less than bits would, as measurements do.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub mean_field: Option<bool>,
     /// Whether an RBM's grey values are sampled to bits in each batch, which gives a better
     /// likelihood. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub sample_inputs: Option<bool>,
     /// The share of rows in which each unit should be on. Default: no target, or 0.02 on patches.
@@ -135,7 +140,7 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub sigma: Option<f64>,
     /// Whether a GRBM learns each σ. Default: false.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub learn_sigma: Option<bool>,
     /// What a DRBM is trained to raise. Default: discriminative.
@@ -156,7 +161,7 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
     /// Holds out the last rows, as suits a time series, and not a stratified sample.
-    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
     /// Which epoch to keep. Default: infomax for a GRBM of 50 to 150 inputs, validation for a
@@ -203,55 +208,6 @@ impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&toml::to_string(self).map_err(|_| fmt::Error)?)
     }
-}
-
-pub(crate) fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = std::fs::read_to_string(path).map_err(Error::io(path))?;
-    toml::from_str(&text).map_err(|error| Error::Config {
-        path: path.into(),
-        cause: error.to_string().trim_end().into(),
-    })
-}
-
-/// The settings that are set, by key.
-pub(crate) fn entries(settings: &impl Serialize) -> Map<String, Value> {
-    let Ok(Value::Object(mut entries)) = serde_json::to_value(settings) else { return Map::new() };
-    entries.retain(|_, value| !value.is_null());
-    entries
-}
-
-/// Goes through TOML, which unlike JSON keeps a NaN for the checks to refuse.
-pub(crate) fn overlay<T: Serialize + DeserializeOwned>(top: &T, bottom: &T) -> Result<T> {
-    let refuse = |cause: String| Error::Config { path: "settings".into(), cause };
-    let mut table = toml::Table::try_from(bottom).map_err(|error| refuse(error.to_string()))?;
-    table.extend(toml::Table::try_from(top).map_err(|error| refuse(error.to_string()))?);
-    table.try_into().map_err(|error| refuse(error.to_string()))
-}
-
-pub(crate) fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    source: D,
-) -> Result<Option<Vec<T>>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a number or a list of numbers")]
-    enum Given<T> {
-        One(T),
-        Many(Vec<T>),
-    }
-    Ok(Option::deserialize(source)?.map(|given| match given {
-        Given::One(value) => vec![value],
-        Given::Many(values) => values,
-    }))
-}
-
-/// Parses a flag's value as one of an enum's variants, which its help then lists.
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub fn choice<T>() -> impl clap::builder::TypedValueParser<Value = T>
-where
-    T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    use clap::builder::{PossibleValuesParser, TypedValueParser};
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
 impl FromStr for Patience {

@@ -5,6 +5,7 @@ use std::{fs, path::Path};
 use harmonium_data::{Dataset, write_atomically};
 use harmonium_kernels::{Backend, Stream};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 
 use crate::{Loader, Model, Result, Training};
 
@@ -12,6 +13,12 @@ use crate::{Loader, Model, Result, Training};
 pub fn fingerprint(text: &str) -> String {
     let stream = Stream::new(0).named(text);
     (0..3).map(|part| format!("{:04x}", stream.below(part, 1 << 16))).collect()
+}
+
+/// A digest of all that a result can depend on in the data.
+pub fn identity(data: &Dataset) -> String {
+    let labels = data.labels().ok().map(|labels| Vec::from_iter(labels.names()));
+    fingerprint(&json!([data.fingerprint(), data.image_shape(), labels]).to_string())
 }
 
 /// A file's content, unless it is absent or is not a `T`.

@@ -58,6 +58,7 @@ pub(crate) fn pairs(classes: usize) -> impl Iterator<Item = [usize; 2]> {
 
 /// Hyperplanes, and the standardisation of the features that they were fitted on.
 #[derive(Module, Debug)]
+#[non_exhaustive]
 pub struct LinearClassifier {
     /// Shape `[features, planes]`.
     pub weight: Param<Tensor<2>>,
@@ -105,7 +106,12 @@ impl LinearClassifier {
 
     /// A score for each row and class, of which the highest wins: votes for the hinge loss, and
     /// distances from the hyperplanes for the squared hinge.
+    ///
+    /// # Panics
+    ///
+    /// Unless there are as many features as it was fitted on.
     pub fn scores(&self, features: Tensor<2>) -> Array2<f32> {
+        assert_eq!(features.dims()[1], self.weight.dims()[0], "the number of features differs");
         let standard =
             (features - self.feature_mean.val().unsqueeze()) * self.feature_gain.val().unsqueeze();
         let distances =

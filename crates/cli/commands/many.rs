@@ -4,7 +4,7 @@ use std::path::Path;
 
 use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
 
-use super::Context;
+use super::{Context, with_out};
 use crate::{
     Failure,
     args::{self, Experiment},
@@ -13,17 +13,18 @@ use crate::{
 
 impl<'a> Context<'a> {
     pub(super) fn demo(self, args: args::Demo) -> Result<(), Failure> {
-        let settings =
-            Settings::default().hidden(vec![args.hidden]).epochs(args.epochs).seed(args.seed);
+        let settings = Settings::default().hidden(vec![args.hidden]).epochs(args.epochs);
         let demo = Study::new(&args.out)
             .backend(self.backend)
+            .seed(args.seed)
             .observe(self.console.observer())
             .demo(&settings)?;
+        self.console.relay(&demo.classification.notices, &demo.classification.warnings);
         let files = ["filters.png", "report.html", "model.safetensors"]
             .map(|name| args.out.join(name).display().to_string());
         let raw = format!("the same SVM on raw pixels: {:.2}%", demo.raw_accuracy * 100.0);
         self.console.result(
-            &demo,
+            with_out(&demo, Some(&args.out)),
             format!(
                 "RBM features: {}\n{raw}\nwrote {}",
                 demo.classification.evaluation,
@@ -41,14 +42,14 @@ impl<'a> Context<'a> {
             Experiment::Drbm { data, runs, study } => {
                 (self.study(study, Some(data), *runs)?.drbm(data), &study.out)
             }
-            Experiment::Infomax { data, settings, config, classify_config, runs, study } => {
+            Experiment::Infomax { data, variants, config, classify_config, runs, study } => {
                 let train = config.as_ref().map(Settings::load).transpose()?.unwrap_or_default();
                 let classify = classify_config
                     .as_ref()
                     .map(ClassifySettings::load)
                     .transpose()?
                     .unwrap_or_default();
-                let names: Vec<&str> = settings.iter().map(String::as_str).collect();
+                let names: Vec<&str> = variants.iter().map(String::as_str).collect();
                 (
                     self.study(study, Some(data), *runs)?.infomax(data, &names, &train, &classify),
                     &study.out,
@@ -58,7 +59,7 @@ impl<'a> Context<'a> {
         let outcome = outcome?;
         let findings = outcome.report.findings().join("\n");
         self.console.result(
-            &outcome.results,
+            with_out(&outcome.results, Some(out)),
             format!("{findings}\nwrote {}", out.join("report.html").display()),
         )
     }
@@ -87,17 +88,18 @@ impl<'a> Context<'a> {
         let ranking = Sweep::new(grid, data, &args.out)?
             .backend(self.backend)
             .shard(args.shard.unwrap_or_default())
-            .run(|line| self.console.notice(line))?;
-        self.console.result(&ranking, &ranking)?;
+            .observe(self.console.observer())
+            .run()?;
+        self.console.result(with_out(&ranking, Some(&args.out)), &ranking)?;
         match ranking.pending {
             0 if ranking.ranking.iter().all(|standing| standing.accuracy.is_none()) => {
                 return Err(Failure::NoTrial);
             }
-            0 => self.console.notice(&format!(
+            0 => self.console.progress(&format!(
                 "wrote ranking.csv, best.toml and best-classify.toml in {}",
                 args.out.display()
             )),
-            pending => self.console.notice(&format!(
+            pending => self.console.progress(&format!(
                 "{pending} of {} trials belong to shards that have not finished",
                 ranking.trials
             )),

@@ -1,12 +1,16 @@
 //! Each command: check the output, read the input, call the library, show the result.
 
+mod classify;
 mod many;
 mod train;
 mod with_model;
 
+use std::path::Path;
+
 use clap::CommandFactory;
 use harmonium::{Backend, Download};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::{
     Failure,
@@ -44,7 +48,7 @@ pub fn run(command: Command, backend: Backend, console: &Console) -> Result<(), 
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "harmonium", &mut script);
             let script = String::from_utf8_lossy(&script);
-            console.result(&json!({"script": script}), &script)
+            console.result(json!({"script": script}), &script)
         }
     }
 }
@@ -58,7 +62,7 @@ impl Context<'_> {
         }
         data::fetch(&download, self.console)?;
         let folder = download.folder().display().to_string();
-        self.console.result(&json!({"name": name, "folder": folder}), &folder)
+        self.console.result(json!({"name": name, "folder": folder}), &folder)
     }
 
     fn devices(self) -> Result<(), Failure> {
@@ -71,9 +75,28 @@ impl Context<'_> {
             lines += &format!("{:8} {detail}\n", backend.to_string());
             rows.push(json!({"name": backend, "available": is_available, "detail": detail}));
         }
-        self.console.result(
-            &json!({"devices": rows, "auto": auto}),
-            format!("{lines}auto     takes {auto}"),
-        )
+        self.console
+            .result(json!({"devices": rows, "auto": auto}), format!("{lines}auto     takes {auto}"))
     }
+}
+
+/// A result's JSON, with the path of what was written.
+fn with_out(result: &impl Serialize, out: Option<&Path>) -> Value {
+    let mut object = json!(result);
+    object["out"] = json!(out.map(Path::to_string_lossy));
+    object
+}
+
+/// Refuses an output of an unknown type before the work, and not after it.
+fn require_extension(out: &Path, allowed: &[&str]) -> Result<(), Failure> {
+    if allowed.iter().any(|allowed| {
+        out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(allowed))
+    }) {
+        return Ok(());
+    }
+    Err(Failure::Usage(format!(
+        "{}: the name must end in .{}",
+        out.display(),
+        allowed.join(" or .")
+    )))
 }

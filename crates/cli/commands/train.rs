@@ -9,7 +9,7 @@ use harmonium::{Loader, Settings, Training};
 use serde_json::json;
 
 use super::Context;
-use crate::{Failure, args::Train, text};
+use crate::{Failure, args::Train, data::Reading, text};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -25,14 +25,17 @@ impl Context<'_> {
         }
         let settings =
             args.settings.or(&args.config.map(Settings::load).transpose()?.unwrap_or_default())?;
+        let loader = Loader::default().backend(self.backend);
+        let saved = (args.resume && exists).then(|| loader.load(&args.out)).transpose()?;
+        let reading = Reading { keep_unlabelled: !args.kind.is_supervised(), ..args.reading };
+        let data = reading.open(&args.data, saved.as_ref(), self.console)?;
         let mut training =
             Training::new(args.kind, settings).backend(self.backend).checkpoint(&args.out);
-        if args.resume && exists {
-            training = training.resume(Loader::default().backend(self.backend).load(&args.out)?);
+        if let Some(model) = saved {
+            training = training.resume(model);
         } else if args.resume {
             self.console.notice(&format!("there is no {out} to resume, so training starts afresh"));
         }
-        let data = args.reading.open(&args.data, None, self.console)?;
 
         self.catch_signals();
         let mut show = self.console.observer();
@@ -58,7 +61,7 @@ impl Context<'_> {
             .collect();
         let rows = data.rows() - model.held_out.len();
         self.console.result(
-            &json!({"out": out, "rows": rows, "layers": model.layers}),
+            json!({"out": out, "training_rows": rows, "layers": model.layers}),
             format!("{lines}wrote {out}"),
         )
     }
@@ -71,7 +74,7 @@ impl Context<'_> {
                 std::process::exit(1);
             }
             crate::console::Console::new(false, false)
-                .notice("saving at the end of this epoch; signal again to stop now");
+                .progress("saving at the end of this epoch; signal again to stop now");
         });
         if let Err(error) = caught {
             self.console.warning(&format!(

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use harmonium::{ClassifySettings, Dataset, Loader, Missing, Model, ReadOptions, Split};
+use harmonium::{Dataset, Loader, Missing, Model, ReadOptions};
 use serde_json::json;
 
-use super::Context;
+use super::{Context, require_extension, with_out};
 use crate::{Failure, args, data::Reading, text};
 
 impl Context<'_> {
@@ -21,7 +21,7 @@ impl Context<'_> {
     }
 
     /// A model, or with `raw` a mere scaling, and data for it.
-    fn open(
+    pub(super) fn open(
         self,
         source: &args::Source,
         data: &Path,
@@ -37,26 +37,41 @@ impl Context<'_> {
             return Ok((Model::raw(&data, self.backend)?, data));
         }
         let model = self.load(&source.model, source.layer)?;
-        let data = reading.open(data, Some(&model), self.console)?;
-        if let Some(warning) = model.range_warning(&data) {
-            self.console.warning(&warning);
-        }
+        let data = self.read_for(&model, data, reading)?;
         Ok((model, data))
     }
 
-    fn open_file(
+    pub(super) fn read_for(
+        self,
+        model: &Model,
+        data: &Path,
+        reading: &Reading,
+    ) -> Result<Dataset, Failure> {
+        let data = reading.open(data, Some(model), self.console)?;
+        if let Some(warning) = model.range_warning(&data) {
+            self.console.warning(&warning);
+        }
+        Ok(data)
+    }
+
+    /// A model, and rows for it that need no labels.
+    pub(super) fn open_unlabelled(
         self,
         model: &Path,
         data: &Path,
-        reading: &Reading,
+        reading: Reading,
     ) -> Result<(Model, Dataset), Failure> {
-        self.open(&args::Source { model: model.into(), layer: None }, data, reading)
+        self.open(
+            &args::Source { model: model.into(), layer: None },
+            data,
+            &reading.labels_optional(),
+        )
     }
 
     fn wrote(self, out: &Path, [rows, width]: [usize; 2]) -> Result<(), Failure> {
         let out = out.display().to_string();
         self.console.result(
-            &json!({"out": out, "rows": rows, "width": width}),
+            json!({"out": out, "rows": rows, "width": width}),
             format!("wrote {rows} rows of {width} to {out}"),
         )
     }
@@ -64,98 +79,10 @@ impl Context<'_> {
     pub(super) fn encode(self, args: args::Encode) -> Result<(), Failure> {
         require_extension(&args.out, &["npy", "csv"])?;
         args.reading.check_output(&args.out, &[&args.data, &args.source.model])?;
-        let (model, data) = self.open(&args.source, &args.data, &args.reading)?;
+        let (model, data) = self.open(&args.source, &args.data, &args.reading.labels_optional())?;
         self.wrote(
             &args.out,
             self.console.during("encoding", || model.encode_to(&data, &args.out))?,
-        )
-    }
-
-    pub(super) fn classify(self, args: args::Classify) -> Result<(), Failure> {
-        if let Some(out) = &args.out {
-            let inputs = [
-                Some(&args.train),
-                args.test.as_ref(),
-                args.test_label_file.as_ref(),
-                args.config.as_ref(),
-            ];
-            args.reading.check_output(
-                out,
-                &Vec::from_iter(inputs.into_iter().flatten().map(|input| &**input)),
-            )?;
-        }
-        let settings = args.settings.or(&args
-            .config
-            .map(ClassifySettings::load)
-            .transpose()?
-            .unwrap_or_default())?;
-        let (model, train) = self.open(&args.source, &args.train, &args.reading)?;
-
-        let holds_out = settings.holds_out() || args.reading.split == Some(Split::Test);
-        let source = args
-            .test
-            .as_ref()
-            .or((!holds_out && Dataset::has_test_split(&args.train)).then_some(&args.train));
-        let read_test = |source: &std::path::PathBuf| {
-            let split = Dataset::has_test_split(source).then_some(Split::Test);
-            Reading {
-                split,
-                limit: None,
-                label_file: args.test_label_file.clone(),
-                ..args.reading.clone()
-            }
-            .open(source, Some(&model), self.console)
-        };
-        let test = source.map(read_test).transpose()?;
-
-        let result = self
-            .console
-            .during("classifying", || model.classify(&train, test.as_ref(), &settings))?;
-        result.notices.iter().for_each(|notice| self.console.notice(notice));
-        result.warnings.iter().for_each(|warning| self.console.warning(warning));
-        if let Some(out) = &args.out {
-            result.model.save(out)?;
-            self.console.notice(&format!("wrote {}", out.display()));
-        }
-        self.console.result(&result, &result)
-    }
-
-    pub(super) fn predict(self, args: args::Predict) -> Result<(), Failure> {
-        if let Some(out) = &args.out {
-            args.reading.check_output(out, &[&args.data, &args.model])?;
-            require_extension(out, &["csv"])?;
-        }
-        let (model, data) = self.open_file(&args.model, &args.data, &args.reading)?;
-        let predictions = self.console.during("predicting", || model.predict(&data))?;
-        let evaluation = data.labels().is_ok().then(|| predictions.evaluate(&data));
-        match &evaluation {
-            Some(Ok(evaluation)) => self.console.notice(&evaluation.to_string()),
-            Some(Err(error)) => {
-                self.console.notice(&format!("the labels were not compared: {error}"))
-            }
-            None => {}
-        }
-        args.out.as_ref().map(|out| predictions.save(out, args.scores)).transpose()?;
-        if args.out.is_none() && !self.console.json {
-            return Ok(predictions.write_csv(std::io::stdout().lock(), args.scores)?);
-        }
-        let scores = args
-            .scores
-            .then(|| Vec::from_iter(predictions.scores.rows().into_iter().map(|row| row.to_vec())));
-        let result = json!({
-            "rows": data.rows(),
-            "classes": predictions.classes,
-            "predictions": Vec::from_iter(predictions.names()),
-            "scores": scores,
-            "accuracy": evaluation.and_then(Result::ok).map(|evaluation| evaluation.accuracy),
-        });
-        self.console.result(
-            &result,
-            format!(
-                "wrote {} predictions to {}",
-                data.rows(),
-                args.out.unwrap_or_default().display()
-            ),
         )
     }
 
@@ -169,10 +96,10 @@ impl Context<'_> {
         if let Some(warning) = profile.warning() {
             self.console.warning(&warning);
         }
-        args.out.map(|out| harmonium::save_profile_plots(&profile, out)).transpose()?;
-        let mut result = json!(profile);
+        args.out.as_ref().map(|out| harmonium::save_profile_plots(&profile, out)).transpose()?;
+        let mut result = with_out(&profile, args.out.as_deref());
         result["summary"] = profile.summary().into();
-        self.console.result(&result, text::profile(&profile))
+        self.console.result(result, text::profile(&profile))
     }
 
     pub(super) fn score(self, args: args::Score) -> Result<(), Failure> {
@@ -180,18 +107,17 @@ impl Context<'_> {
             require_extension(out, &["csv", "npy"])?;
             args.reading.check_output(out, &[&args.data, &args.model])?;
         }
-        let (model, data) = self.open_file(&args.model, &args.data, &args.reading)?;
+        let (model, data) = self.open_unlabelled(&args.model, &args.data, args.reading)?;
         let score = self.console.during("scoring", || model.score(&data, &args.settings))?;
-        score.notices.iter().for_each(|notice| self.console.notice(notice));
-        score.warnings.iter().for_each(|warning| self.console.warning(warning));
-        args.out.map(|out| score.save_rows(out)).transpose()?;
-        self.console.result(&score, text::score(&score))
+        self.console.relay(&score.notices, &score.warnings);
+        args.out.as_ref().map(|out| score.save_rows(out)).transpose()?;
+        self.console.result(with_out(&score, args.out.as_deref()), text::score(&score))
     }
 
     pub(super) fn sample(self, args: args::Sample) -> Result<(), Failure> {
         require_extension(&args.out, &["png", "npy", "csv"])?;
-        harmonium::check_output(&args.out, &[&args.source.model])?;
-        let model = self.load(&args.source.model, args.source.layer)?;
+        harmonium::check_output(&args.out, &[&args.model])?;
+        let model = self.load(&args.model, args.layer)?;
         let samples = self.console.during("sampling", || model.sample(&args.settings))?;
         if !samples.swap_rates.is_empty() {
             self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
@@ -206,9 +132,16 @@ impl Context<'_> {
             &args.out,
             &Vec::from_iter([&*args.data, &args.model].into_iter().chain(args.mask.as_deref())),
         )?;
-        let reading =
-            Reading { missing: args.reading.missing.or(Some(Missing::Keep)), ..args.reading };
-        let (model, mut data) = self.open_file(&args.model, &args.data, &reading)?;
+        if let Some(rule) = args.reading.missing.filter(|&rule| rule != Missing::Keep) {
+            return Err(Failure::Usage(format!("--missing {rule} would leave nothing to impute")));
+        }
+        let reading = Reading { missing: Some(Missing::Keep), ..args.reading };
+        let (model, mut data) = self.open_unlabelled(&args.model, &args.data, reading)?;
+        if let Some(label) = data.label_column() {
+            self.console.notice(&format!(
+                "only the model's columns and any --id are written, so {label:?} is not"
+            ));
+        }
         if let Some(mask) = args.mask {
             data =
                 data.masked(&Dataset::open(mask, &model.read_options(ReadOptions::default()))?)?;
@@ -220,7 +153,7 @@ impl Context<'_> {
 
     pub(super) fn inspect(self, path: &Path) -> Result<(), Failure> {
         let model = self.load(path, None)?.describe();
-        self.console.result(&model, text::description(&model))
+        self.console.result(json!(model), text::description(&model))
     }
 
     pub(super) fn report(self, args: args::Report) -> Result<(), Failure> {
@@ -230,30 +163,13 @@ impl Context<'_> {
         )?;
         require_extension(&args.out, &["html"])?;
         let model = self.load(&args.model, None)?;
-        let data = args
-            .data
-            .map(|data| args.reading.open(&data, Some(&model), self.console))
-            .transpose()?;
+        let data = args.data.map(|data| self.read_for(&model, &data, &args.reading)).transpose()?;
         let report = self.console.during("measuring", || model.report(data.as_ref()))?;
         report.save(&args.out)?;
         let out = args.out.display().to_string();
         self.console.result(
-            &json!({"out": out, "findings": report.findings()}),
+            json!({"out": out, "findings": report.findings()}),
             format!("{}\nwrote {out}", report.findings().join("\n")),
         )
     }
-}
-
-/// Refuses an output of an unknown type before the work, and not after it.
-fn require_extension(out: &Path, allowed: &[&str]) -> Result<(), Failure> {
-    if allowed.iter().any(|allowed| {
-        out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(allowed))
-    }) {
-        return Ok(());
-    }
-    Err(Failure::Usage(format!(
-        "{}: the name must end in .{}",
-        out.display(),
-        allowed.join(" or .")
-    )))
 }

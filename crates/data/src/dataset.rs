@@ -67,6 +67,7 @@ pub struct Ids {
 
 impl Ids {
     /// A column of this header and these names.
+    #[doc(hidden)]
     pub fn new(column: impl Into<String>, names: Vec<String>) -> Self {
         Self { column: column.into(), names }
     }
@@ -272,6 +273,12 @@ impl Dataset {
         Array2::from_shape_fn([self.rows(), self.width], |(row, column)| {
             self.values.get(self.stored[row] * self.width + column)
         })
+    }
+
+    /// Fails if there are no rows, as in an empty selection.
+    #[doc(hidden)]
+    pub fn check_rows(&self) -> Result<(), DataError> {
+        if self.rows() == 0 { Err(Problem::NoRows.of(&self.name)) } else { Ok(()) }
     }
 
     /// Fails, naming the cell, if any value is missing.

@@ -74,8 +74,8 @@ pub enum Problem {
     )]
     ModelInput(String),
     #[error(
-        "{place}: {text:?} is not a number; correct it, or leave the column out with --ignore, or \
-         name it with --label-column"
+        "{place}: {text:?} is not a number; correct it, or name the column with --label-column, \
+         --id or --ignore"
     )]
     Text { place: String, text: String },
     #[error(
@@ -88,7 +88,7 @@ pub enum Problem {
          --missing mean"
     )]
     Missing { place: String },
-    #[error("column {0} has no values to take a mean of: leave it out with --ignore")]
+    #[error("column {0} has no values to take a mean of: fill it in, or --ignore it in training")]
     EmptyColumn(String),
     #[error("row {0} has no label; correct it, or give --missing drop")]
     MissingLabel(usize),

@@ -95,6 +95,7 @@ impl Download {
     }
 
     /// The data set that a source stands for, unless a file or folder has that name.
+    #[doc(hidden)]
     pub fn for_source(source: &Path) -> Option<Self> {
         source.to_str().filter(|_| !source.exists()).and_then(Self::named)
     }

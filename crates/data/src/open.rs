@@ -95,7 +95,7 @@ impl Contents {
         let mut stored: Vec<usize> =
             (0..self.rows().min(options.limit.unwrap_or(usize::MAX))).collect();
         match options.missing {
-            Missing::Drop => self.drop_incomplete(&mut stored),
+            Missing::Drop => self.drop_incomplete(&mut stored, options.keep_unlabelled),
             Missing::Mean => self.fill_with_means()?,
             Missing::Refuse | Missing::Keep => {}
         }
@@ -110,11 +110,12 @@ impl Contents {
         let gap = names.iter().flatten().position(String::is_empty);
         let labels =
             names.filter(|_| gap.is_none()).map(|names| Labels::from_names(&names)).transpose()?;
+        let expected = options.expected_image.filter(|image| image.values() == self.width);
         let square =
             || ImageShape::square(self.width).filter(|_| self.values.are_bytes_reaching(255));
         Ok(Dataset {
             name: name.to_owned(),
-            image: self.image.or_else(square),
+            image: self.image.or(expected).or_else(square),
             labels: match (labels, &options.group_labels) {
                 (Some(labels), Some(grouping)) => Some(labels.grouped(grouping)?),
                 (labels, _) => labels,
@@ -130,10 +131,12 @@ impl Contents {
         })
     }
 
-    fn drop_incomplete(&mut self, rows: &mut Vec<usize>) {
+    fn drop_incomplete(&mut self, rows: &mut Vec<usize>, keep_unlabelled: bool) {
         let before = rows.len();
-        let labels =
-            self.labels.as_ref().filter(|labels| labels.iter().any(|label| !label.is_empty()));
+        let labels = self
+            .labels
+            .as_ref()
+            .filter(|labels| !keep_unlabelled && labels.iter().any(|label| !label.is_empty()));
         rows.retain(|&row| {
             (0..self.width).all(|column| self.values.get(row * self.width + column).is_finite())
                 && labels.is_none_or(|labels| !labels[row].is_empty())

@@ -31,6 +31,10 @@ pub struct ReadOptions {
     pub id: Option<String>,
     /// What to do with blank, `NA` and infinite cells.
     pub missing: Missing,
+    /// Whether [`Missing::Drop`] keeps a row that lacks only its label, as suits a job that needs
+    /// no labels.
+    #[serde(skip)]
+    pub keep_unlabelled: bool,
     /// Whether a table's first row names its columns. The default is to tell from its cells.
     pub header: Option<bool>,
     /// A table's decimal mark. The other mark is then taken to separate thousands.
@@ -42,11 +46,20 @@ pub struct ReadOptions {
     pub image_shape: Option<ImageShape>,
     /// The feature columns that a model expects. They are taken by name from a table with a header,
     /// and its other columns are skipped.
+    #[doc(hidden)]
     #[serde(skip)]
+    #[setters(skip)]
     pub expected_columns: Option<Vec<String>>,
     /// The column from which a model's labels came. It is the label if the table has it.
+    #[doc(hidden)]
     #[serde(skip)]
+    #[setters(skip)]
     pub expected_label: Option<String>,
+    /// The shape of a model's images. Flat rows of that size are taken to have it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub expected_image: Option<ImageShape>,
 }
 
 impl ReadOptions {

@@ -19,7 +19,8 @@ pub enum Scale {
     Auto,
     /// Leave the values alone.
     None,
-    /// Map the least value to 0 and the greatest to 1. Pixels within 0 to 255 are divided by 255.
+    /// Map the least value to 0 and the greatest to 1. Pixels within 0 to 255 are divided by 255, if
+    /// any is above 127.
     Unit,
     /// Subtract the mean, and divide by the standard deviation.
     Standard,
@@ -44,6 +45,7 @@ impl Scaling {
 
     /// Fits a rule. `Auto` is taken as it is meant for units within [0, 1].
     pub fn fit(data: &Dataset, rule: Scale) -> Result<Self, DataError> {
+        data.check_rows()?;
         let is_image = data.image_shape().is_some() || data.is_8_bit();
         let pairs: Vec<(f64, f64)> = match rule {
             Scale::None => return Ok(Self::identity(data.width())),

@@ -26,16 +26,17 @@ impl Study<'_> {
     pub fn demo(&mut self, settings: &Settings) -> Result<Demo> {
         let [train, test] =
             self.open("digits".as_ref(), ReadOptions::default(), [usize::MAX; 2])?;
-        let model = self.training(ModelKind::Rbm, settings).run(&train)?;
+        let settings = settings.or(&Settings::default().seed(self.seed))?;
+        let model = self.training(ModelKind::Rbm, &settings).run(&train)?;
 
-        self.notice("fitting linfa-svm on the features, and on the raw pixels");
+        self.progress("fitting linfa-svm on the features, and on the raw pixels");
         let classify =
             |model: &Model| model.classify(&train, Some(&test), &ClassifySettings::default());
         let classification = classify(&model)?;
         let raw_accuracy = classify(&Model::raw(&train, self.backend)?)?.evaluation.accuracy;
         classification.model.save(self.out.join("model.safetensors"))?;
 
-        self.notice("drawing the filters and the report");
+        self.progress("drawing the filters and the report");
         let ranking = model.unit_information(1, &model.bottom_rows(&train)?).ranking();
         if let Some(tiles) = model.filter_tiles(&spread(&ranking, 65), 13) {
             self.figure("filters", Block::Tiles(String::new(), tiles))?;

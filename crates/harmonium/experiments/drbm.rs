@@ -35,7 +35,7 @@ impl Study<'_> {
             let name = format!("{name} {}", settings.hidden.as_ref().map_or(0, |hidden| hidden[0]));
             let (mut errors, mut runs) = (Vec::new(), Vec::new());
             for seed in self.seeds(1)? {
-                self.notice(&format!("{name}, seed {seed}"));
+                self.progress(&format!("{name}, seed {seed}"));
                 let model = self.model(ModelKind::Drbm, &settings.clone().seed(seed), &train)?;
                 let (evaluation, history) =
                     (model.predict(&test)?.evaluate(&test)?, &model.stages[0].history);
@@ -61,7 +61,7 @@ impl Study<'_> {
             rows.push(vec![name.clone(), spread(&errors), quoted.to_string()]);
             results.push(json!({
                 "name": name,
-                "settings": crate::settings::entries(&settings),
+                "settings": crate::config::entries(&settings),
                 "runs": runs,
                 "quoted_error": quoted / 100.0,
             }));

@@ -22,8 +22,8 @@ use crate::{
 /// The paper's values of θ.
 const THETAS: [f64; 5] = [-1.5, -0.7, 0.0, 0.7, 1.5];
 
-/// The paper's settings: hidden units, patch size, rate and sampler.
-const SETTINGS: [(&str, usize, usize, f64, Sampler); 8] = [
+/// The paper's variants: hidden units, patch size, rate and sampler.
+const VARIANTS: [(&str, usize, usize, f64, Sampler); 8] = [
     ("a", 1600, 12, 0.003, Sampler::Pcd),
     ("b", 1600, 8, 0.003, Sampler::Pcd),
     ("c", 1600, 6, 0.003, Sampler::Pcd),
@@ -55,7 +55,7 @@ struct Run {
 }
 
 #[derive(Serialize)]
-struct Setting {
+struct Variant {
     name: String,
     #[serde(skip)]
     settings: Settings,
@@ -70,7 +70,7 @@ struct Controls {
 }
 
 impl Study<'_> {
-    /// Runs the paper's settings, named `a` to `g` and `3200`, on images with a test split. The
+    /// Runs the paper's variants, named `a` to `g` and `3200`, on images with a test split. The
     /// first also gives figure 1 and the size of the two controls. `train` and `classify` override
     /// the settings of every run.
     pub fn infomax(
@@ -88,23 +88,23 @@ impl Study<'_> {
         let data = self.open(source.as_ref(), ReadOptions::default(), [4000, 1000])?;
         let seeds = self.seeds(3)?;
 
-        let mut settings = Vec::new();
+        let mut variants = Vec::new();
         for (name, plan) in names.iter().zip(&plans) {
             let mut runs = Vec::new();
             for &seed in &seeds {
                 runs.push(self.run(
-                    &format!("setting ({name}), seed {seed}"),
+                    &format!("variant ({name}), seed {seed}"),
                     &plan.clone().seed(seed),
                     classify,
                     &data,
                     runs.is_empty(),
                 )?);
             }
-            settings.push(Setting { name: (*name).into(), settings: plan.clone(), runs });
+            variants.push(Variant { name: (*name).into(), settings: plan.clone(), runs });
         }
 
         let mut controls = Controls::default();
-        for run in &settings[0].runs {
+        for run in &variants[0].runs {
             for (name, accuracies) in
                 [("random patches", &mut controls.random_patches), ("OMP-1", &mut controls.omp1)]
             {
@@ -122,15 +122,15 @@ impl Study<'_> {
                 accuracies.push(accuracy.test);
             }
         }
-        let page = figures::page(self, &settings, &controls, &data[0])?;
+        let page = figures::page(self, &variants, &controls, &data[0])?;
         let results = serde_json::json!({
             "data": data[0].name(),
             "training_rows": data[0].rows(),
             "test_rows": data[1].rows(),
             "thetas": THETAS,
-            "train": crate::settings::entries(train),
-            "classify": crate::settings::entries(classify),
-            "settings": settings,
+            "train": crate::config::entries(train),
+            "classify": crate::config::entries(classify),
+            "variants": variants,
             "controls": controls,
         });
         self.finish(page, results)
@@ -138,7 +138,7 @@ impl Study<'_> {
 
     fn settings(&self, name: &str) -> Result<Settings> {
         let &(_, hidden, patch_size, rate, sampler) =
-            SETTINGS.iter().find(|setting| setting.0 == name).ok_or_else(|| unknown(name))?;
+            VARIANTS.iter().find(|variant| variant.0 == name).ok_or_else(|| unknown(name))?;
         let (hidden, patches) = if self.quick { (hidden / 4, 50_000) } else { (hidden, 100_000) };
         let settings = Settings::default()
             .hidden(vec![hidden])
@@ -222,7 +222,7 @@ impl Study<'_> {
 
 fn unknown(name: &str) -> Error {
     Error::Setting {
-        name: "setting",
+        name: "variant",
         rule: "one of a, b, c, d, e, f, g and 3200",
         value: format!("{name:?}"),
     }

@@ -113,7 +113,7 @@ impl<'a> Study<'a> {
             Ok::<_, Error>(data.select(&Stream::new(0).subset(count, data.rows())))
         };
         let splits = [read(Split::Train, quick_rows[0])?, read(Split::Test, quick_rows[1])?];
-        self.context = splits[0].fingerprint() + &splits[1].fingerprint();
+        self.context = splits.iter().map(store::identity).collect();
         Ok(splits)
     }
 
@@ -123,8 +123,8 @@ impl<'a> Study<'a> {
         Ok((0..runs as u64).map(|run| self.seed.wrapping_add(run)).collect())
     }
 
-    fn notice(&mut self, text: &str) {
-        (self.observer)(Event::Notice(text));
+    fn progress(&mut self, text: &str) {
+        (self.observer)(Event::Progress(text));
     }
 
     /// Where a part is stored. `key` is everything that it depends on.
@@ -148,7 +148,7 @@ impl<'a> Study<'a> {
         if let Some(stored) = read_json(&path) {
             return Ok(stored);
         }
-        self.notice(what);
+        self.progress(what);
         let result = work(self)?;
         write_json(&path, &result)?;
         Ok(result)

@@ -12,11 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::load::Loader;
-use crate::{
-    Error, History,
-    model::{Input, Provenance},
-    patches::PatchConfig,
-};
+use crate::{Error, History, input::Input, model::Provenance, patches::PatchConfig};
 
 /// The version of the model files that this release writes. It reads this and every earlier one.
 pub const FORMAT_VERSION: u64 = 1;

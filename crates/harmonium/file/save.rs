@@ -50,7 +50,7 @@ impl Model {
         {
             tensors.nest(&layer_prefix(index), layer.tensors());
             tensors.nest(&checkpoint_prefix(index), Tensors::clone(checkpoint));
-            let settings = crate::settings::entries(settings).into();
+            let settings = crate::config::entries(settings).into();
             layers.push(LayerHeader {
                 kind: layer.kind(),
                 config: layer.config_json()?,

@@ -4,10 +4,7 @@ use harmonium_data::Dataset;
 use harmonium_kernels::{Stream, matrix, on_worker, to_array};
 
 use super::Samples;
-use crate::{
-    Model, Result,
-    error::{check_table, require},
-};
+use crate::{Model, Result, error::require, limits::check_table};
 
 /// How missing values are filled.
 #[derive(Clone, Debug, Default, derive_setters::Setters)]

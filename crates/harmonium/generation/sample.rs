@@ -7,10 +7,7 @@ use harmonium_models::{Drbm, Generative, Kind, Objective, Sampling};
 use ndarray::Array2;
 
 use super::Samples;
-use crate::{
-    Error, Model, Result,
-    error::{check_matrix, require},
-};
+use crate::{Error, Model, Result, error::require, limits::check_matrix};
 
 /// How samples are drawn.
 #[derive(Clone, Debug, Default, derive_setters::Setters)]

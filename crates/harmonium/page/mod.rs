@@ -56,7 +56,7 @@ impl Model {
             page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)
         })?;
-        let settings = crate::settings::entries(&self.describe().settings);
+        let settings = crate::config::entries(&self.describe().settings);
         let rows = settings
             .iter()
             .map(|(key, value)| vec![key.clone(), value.to_string().replace('"', "")]);
@@ -185,23 +185,4 @@ pub(crate) fn confusion_table(evaluation: &Evaluation) -> Table {
         [0.0, 0.0].into_iter().chain(counts.iter().enumerate().take(shown).map(shade)).collect()
     });
     Table { shades: shades.collect(), ..Table::new(header, rows) }
-}
-
-impl std::fmt::Display for crate::Classification {
-    /// The accuracy, the baseline and the confusion matrix, for a terminal.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for trial in &self.cross_validation {
-            writeln!(f, "C = {}: {:.2}% by cross-validation", trial.c, trial.accuracy * 100.0)?;
-        }
-        writeln!(
-            f,
-            "{} SVM, C = {}, on {} rows of {} features",
-            self.svm, self.c, self.training_rows, self.features
-        )?;
-        writeln!(f, "{}", self.evaluation)?;
-        if let Some(own) = self.own_accuracy {
-            writeln!(f, "the DRBM by itself: {:.2}%", own * 100.0)?;
-        }
-        write!(f, "\n{}", confusion_table(&self.evaluation))
-    }
 }

@@ -6,7 +6,7 @@ use harmonium_data::ReadOptions;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
-    ClassifySettings, Error, ModelKind, Result, Settings, error::require, settings::read_toml,
+    ClassifySettings, Error, ModelKind, Result, Settings, config::read_toml, error::require,
 };
 
 const MAX_TRIALS: usize = 1_000_000;

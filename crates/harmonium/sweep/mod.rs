@@ -5,8 +5,9 @@
 
 mod grid;
 mod ranking;
+mod shard;
 
-use std::{fs, path::PathBuf, str::FromStr};
+use std::{fs, path::PathBuf};
 
 use harmonium_classify::{SvmConfig, stratified_folds};
 use harmonium_data::Dataset;
@@ -17,41 +18,16 @@ use serde_json::json;
 pub use self::{
     grid::Grid,
     ranking::{Ranking, Standing},
+    shard::Shard,
 };
 use crate::{
-    ClassifySettings, Error, Model, Result, Settings, Training,
+    ClassifySettings, Error, Event, Model, Result, Settings, Training,
+    config::entries,
     error::require,
     holdout,
-    settings::entries,
     statistics::mean_and_deviation,
     store::{self, fingerprint, read_json, write_json},
 };
-
-/// One of several equal shares of a sweep, written `I/N` with I from 1 to N.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    index: usize,
-    count: usize,
-}
-
-impl Default for Shard {
-    fn default() -> Self {
-        Self { index: 1, count: 1 }
-    }
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
-        });
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or("write I/N, with I from 1 to N")
-    }
-}
 
 /// The trials of a [`Grid`], scored by cross-validation.
 ///
@@ -67,18 +43,18 @@ impl FromStr for Shard {
 ///
 /// let grid = Grid::load(path)?;
 /// let data = Dataset::open(grid.data(), grid.read_options())?;
-/// let result = Sweep::new(grid, data, out)?.run(|trial| println!("{trial}"))?;
+/// let result = Sweep::new(grid, data, out)?.run()?;
 /// assert_eq!(result.ranking[0].train.hidden, Some(vec![30]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug)]
-pub struct Sweep {
+pub struct Sweep<'a> {
     grid: Grid,
     data: Dataset,
     fingerprint: String,
     out: PathBuf,
     backend: Backend,
     shard: Shard,
+    observer: Box<dyn FnMut(Event<'_>) + 'a>,
 }
 
 /// What is stored for a trial: the accuracy on each fold, or why there is none.
@@ -89,16 +65,21 @@ struct Outcome {
     error: Option<String>,
 }
 
-impl Sweep {
+impl<'a> Sweep<'a> {
     /// A sweep of labelled data, whose results go in the folder `out`.
     pub fn new(grid: Grid, data: Dataset, out: impl Into<PathBuf>) -> Result<Self> {
-        let labels = Vec::from_iter(holdout::checked_labels(&data, true)?.names()).join("\n");
+        holdout::checked_labels(&data, true)?;
         let can_fold = (2..=data.rows()).contains(&grid.folds);
         require(can_fold, "folds", "from 2 to the number of rows", grid.folds)?;
-        let fingerprint =
-            fingerprint(&json!([data.fingerprint(), data.image_shape(), labels]).to_string());
-        let (backend, shard) = (Backend::Auto, Shard::default());
-        Ok(Self { grid, data, fingerprint, out: out.into(), backend, shard })
+        Ok(Self {
+            grid,
+            fingerprint: store::identity(&data),
+            data,
+            out: out.into(),
+            backend: Backend::Auto,
+            shard: Shard::default(),
+            observer: Box::new(|_| {}),
+        })
     }
 
     /// Runs on this backend.
@@ -111,51 +92,37 @@ impl Sweep {
         Self { shard, ..self }
     }
 
+    /// Reports each trial to `observer`: as progress or, if it failed, as a warning.
+    pub fn observe(self, observer: impl FnMut(Event<'_>) + 'a) -> Self {
+        Self { observer: Box::new(observer), ..self }
+    }
+
     /// Runs the trials that have no result yet, and ranks all that any shard has finished.
-    /// A trial that fails is recorded, reported to `progress`, and tried again by the next run.
-    pub fn run(&self, mut progress: impl FnMut(&str)) -> Result<Ranking> {
+    /// A trial that fails is recorded, and tried again by the next run.
+    pub fn run(mut self) -> Result<Ranking> {
         self.backend.device()?;
         for folder in ["models", "trials"].map(|name| self.out.join(name)) {
             fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
         }
+        let Grid { trainings, seeds, classifiers, .. } = self.grid.clone();
         // A model's trials stay in one shard, so that it is trained once.
-        let models = self
-            .grid
-            .trainings
-            .iter()
-            .flat_map(|train| self.grid.seeds.iter().map(|&seed| train.clone().seed(seed)));
-        for train in models.skip(self.shard.index - 1).step_by(self.shard.count) {
+        let models =
+            trainings.iter().flat_map(|train| seeds.iter().map(|&seed| train.clone().seed(seed)));
+        for train in self.shard.share(models) {
             let is_due = |classify: &&ClassifySettings| {
                 read_json::<Outcome>(&self.trial_path(&train, classify))
                     .is_none_or(|outcome| outcome.error.is_some())
             };
-            let mut due: Vec<&ClassifySettings> =
-                self.grid.classifiers.iter().filter(is_due).collect();
+            let mut due: Vec<&ClassifySettings> = classifiers.iter().filter(is_due).collect();
             // Trials that differ only in C share their features.
             let encoding = |classify: &ClassifySettings| {
                 json!(ClassifySettings { c: None, ..classify.clone() }).to_string()
             };
             due.sort_by_cached_key(|classify| encoding(classify));
             for group in due.chunk_by(|a, b| encoding(a) == encoding(b)) {
-                let results = self.evaluate(&train, group).map_err(|error| error.to_string());
+                let results = self.evaluate(&train, group);
                 for (place, classify) in group.iter().enumerate() {
-                    let outcome = Outcome {
-                        settings: json!({"train": entries(&train), "classify": entries(classify)}),
-                        fold_accuracies: results
-                            .as_ref()
-                            .map(|results| results[place].clone())
-                            .unwrap_or_default(),
-                        error: results.as_ref().err().cloned(),
-                    };
-                    write_json(&self.trial_path(&train, classify), &outcome)?;
-                    let accuracy = || {
-                        format!("{:.2}%", mean_and_deviation(&outcome.fold_accuracies).0 * 100.0)
-                    };
-                    progress(&format!(
-                        "{}: {}",
-                        outcome.settings,
-                        outcome.error.clone().unwrap_or_else(accuracy)
-                    ));
+                    self.record(&train, classify, results.as_ref().map(|all| &all[place][..]))?;
                 }
             }
         }
@@ -164,6 +131,27 @@ impl Sweep {
             ranking.save(&self.out)?;
         }
         Ok(ranking)
+    }
+
+    /// Stores a trial's result, and reports it.
+    fn record(
+        &mut self,
+        train: &Settings,
+        classify: &ClassifySettings,
+        result: Result<&[f64], &Error>,
+    ) -> Result<()> {
+        let outcome = Outcome {
+            settings: json!({"train": entries(train), "classify": entries(classify)}),
+            fold_accuracies: result.unwrap_or_default().to_vec(),
+            error: result.err().map(Error::to_string),
+        };
+        write_json(&self.trial_path(train, classify), &outcome)?;
+        let settings = outcome.settings;
+        match result.map(|accuracies| 100.0 * mean_and_deviation(accuracies).0) {
+            Ok(percent) => (self.observer)(Event::Progress(&format!("{settings}: {percent:.2}%"))),
+            Err(error) => (self.observer)(Event::Warning(&format!("{settings}: {error}"))),
+        }
+        Ok(())
     }
 
     /// The accuracy on each fold, for settings that differ only in C.

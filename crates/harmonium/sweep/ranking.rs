@@ -6,7 +6,10 @@ use harmonium_data::{spreadsheet_text, write_atomically};
 use harmonium_report::Table;
 use serde::Serialize;
 
-use crate::{ClassifySettings, Result, Settings, settings::entries};
+use crate::{
+    ClassifySettings, Result, Settings,
+    config::{entries, only_set},
+};
 
 /// One combination of settings, over all seeds and folds.
 #[derive(Clone, Debug, Serialize)]
@@ -24,10 +27,6 @@ pub struct Standing {
     pub accuracy_sd: Option<f64>,
     /// Why a trial failed.
     pub error: Option<String>,
-}
-
-fn only_set<S: serde::Serializer>(settings: &impl Serialize, target: S) -> Result<S::Ok, S::Error> {
-    entries(settings).serialize(target)
 }
 
 /// The state of a sweep, best first.
@@ -78,9 +77,7 @@ impl Ranking {
             .keys()
             .filter(|&key| settings.iter().any(|other| other.get(key) != settings[0].get(key)))
             .collect();
-        let percent = |share: Option<f64>| {
-            share.map_or(String::new(), |share| format!("{:.2}", share * 100.0))
-        };
+        let show = |share: Option<f64>| share.map_or(String::new(), |share| format!("{share:.4}"));
         let rows = self.ranking.iter().zip(&settings).zip(1..).map(
             |((standing, settings), rank): (_, usize)| {
                 let values = varied
@@ -91,7 +88,7 @@ impl Ranking {
                 } else {
                     "pending".into()
                 });
-                [rank.to_string(), percent(standing.accuracy), percent(standing.accuracy_sd)]
+                [rank.to_string(), show(standing.accuracy), show(standing.accuracy_sd)]
                     .into_iter()
                     .chain(values)
                     .chain([note])
@@ -99,7 +96,7 @@ impl Ranking {
             },
         );
         Table::new(
-            ["rank", "accuracy %", "sd"]
+            ["rank", "accuracy", "accuracy_sd"]
                 .into_iter()
                 .chain(varied.iter().map(|key| key.as_str()))
                 .chain(["note"]),

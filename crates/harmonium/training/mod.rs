@@ -14,6 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use burn::tensor::Device;
 use harmonium_data::{Dataset, check_writable};
 use harmonium_kernels::{Backend, gpu_buffer_bytes};
 use harmonium_models::{Layer, ModelError, Trainer};
@@ -25,10 +26,8 @@ use crate::{Epoch, Error, History, Model, ModelKind, Result, Settings};
 
 /// Epochs that are quicker than this share a checkpoint.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
-/// On the CPU, the input of a layer is computed once if it fits in this many bytes.
-const CACHE_BYTES: usize = 200 << 20;
 
-/// What a [`Training`] tells its observer.
+/// What a job tells its observer.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -36,11 +35,13 @@ pub enum Event<'a> {
     Notice(&'a str),
     /// A sentence for the user, about something that is probably wrong.
     Warning(&'a str),
+    /// A line for the user, about what is being done or has just been done.
+    Progress(&'a str),
     /// A layer's training begins or resumes.
     #[non_exhaustive]
     Layer {
         /// The layer, from 1.
-        layer: usize,
+        number: usize,
         /// The most epochs that it will have.
         epochs: usize,
         /// Those that a resumed run already has.
@@ -142,24 +143,18 @@ impl<'a> Training<'a> {
             self.settings = self.settings.or(&provenance.settings)?;
         }
         let (mut model, plans, [training, held_out]) = self.prepare(data)?;
-        let mut saved = self.resumed.take().map(|saved| (saved.stages.clone(), saved));
-        let budget = gpu_buffer_bytes(&model.device).map(|bytes| bytes.min(1 << 30));
+        let mut saved = self.resumed.take();
 
         for (index, plan) in plans.iter().enumerate() {
-            let stage = saved.as_ref().and_then(|(stages, _)| stages.get(index));
+            let stage = saved.as_ref().and_then(|saved| saved.stages.get(index));
             if let Some(stage) = stage.filter(|stage| plan.stopping.is_done(&stage.history)) {
                 model.stages.push(stage.clone());
                 continue;
             }
-            // The CPU scales 8-bit rows faster than it could fetch four times the bytes.
-            let budget = budget.unwrap_or(if index == 0 && data.is_held_as_bytes() {
-                0
-            } else {
-                CACHE_BYTES
-            });
+            let budget = cache_bytes(&model.device, index == 0 && data.is_held_as_bytes());
             let examples = model.through(index, training.clone()).cached_within(budget);
             let held_out = (held_out.rows() > 0).then(|| model.through(index, held_out.clone()));
-            let start = plan.start(&examples, index == 0, &model.device);
+            let start = plan.start(index + 1, &examples, &model.device);
             if start.contrastive.mean_field && plan.settings.mean_field.is_none() {
                 self.notice("the values vary much less than bits would, so --mean-field is on");
             }
@@ -167,8 +162,9 @@ impl<'a> Training<'a> {
                 self.custom.as_ref().map_or_else(|| plan.trainer(&start), |build| build(&start))?;
             let mut run = Run::new(plan, trainer, &examples, held_out.as_ref());
             stage.map(|stage| run.restore(stage)).transpose()?;
-            if let Some((stages, old)) = saved.take()
-                && (stages.len() > index + 1 || old.classifier.is_some())
+            if saved
+                .take()
+                .is_some_and(|old| old.stages.len() > index + 1 || old.classifier.is_some())
             {
                 self.warn(&format!(
                     "what was fitted on top of layer {} no longer fits it, and is dropped",
@@ -182,12 +178,13 @@ impl<'a> Training<'a> {
             }
         }
         match saved {
-            Some((_, unchanged)) if unchanged.is_finished() => return Ok(unchanged),
+            Some(unchanged) if unchanged.is_finished() => {
+                self.write(&unchanged).map(|()| unchanged)
+            }
             // An interrupted run can be declared long enough, by fewer epochs or less patience.
-            Some(_) => self.save(&mut model, true)?,
-            None => {}
+            Some(_) => self.save(&mut model, true).map(|()| model),
+            None => Ok(model),
         }
-        Ok(model)
     }
 
     /// Runs a layer to its end, or until the observer breaks, and leaves it on top of the model.
@@ -200,7 +197,7 @@ impl<'a> Training<'a> {
     ) -> Result<ControlFlow<()>> {
         let below = model.stages.len();
         let _ = (self.observer)(Event::Layer {
-            layer: below + 1,
+            number: below + 1,
             epochs: plan.pace.epochs,
             done: run.history.epochs.len(),
         });
@@ -230,6 +227,10 @@ impl<'a> Training<'a> {
     fn save(&self, model: &mut Model, is_finished: bool) -> Result<()> {
         model.depth = model.stages.len();
         model.provenance.iter_mut().for_each(|provenance| provenance.is_finished = is_finished);
+        self.write(model)
+    }
+
+    fn write(&self, model: &Model) -> Result<()> {
         self.checkpoint.as_ref().map_or(Ok(()), |path| model.save(path))
     }
 
@@ -239,6 +240,16 @@ impl<'a> Training<'a> {
 
     fn warn(&mut self, text: &str) {
         let _ = (self.observer)(Event::Warning(text));
+    }
+}
+
+/// The input of a layer is computed once, and kept on the device, if it fits in so many bytes.
+fn cache_bytes(device: &Device, is_8_bit: bool) -> usize {
+    match gpu_buffer_bytes(device) {
+        Some(largest) => largest.min(1 << 30),
+        // The CPU scales 8-bit rows faster than it could fetch four times the bytes.
+        None if is_8_bit => 0,
+        None => 200 << 20,
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use harmonium_classify::Whitening;
 use harmonium_data::{Dataset, Labels, Scale, Scaling};
 use harmonium_kernels::Stream;
-use harmonium_models::Examples;
+use harmonium_models::{Examples, Objective};
 
 use super::{
     MONITORED_ROWS, Training,
@@ -25,6 +25,7 @@ impl Training<'_> {
         &mut self,
         data: &Dataset,
     ) -> Result<(Model, Vec<LayerPlan>, [Examples; 2])> {
+        data.check_rows()?;
         let plan = DataPlan::new(self.kind, &self.settings, [data.rows(), data.width()])?;
         let device = self
             .resumed
@@ -74,9 +75,7 @@ impl Training<'_> {
                 let stream = Stream::new(plan.seed).named("patches");
                 patch_examples(&mut model, config, count, &parts, stream)?
             }
-            None => {
-                [row_examples(&model, &parts[0], labels)?, row_examples(&model, &parts[1], labels)?]
-            }
+            None => row_examples(&model, &parts, labels)?,
         };
         Ok((model, plans, examples))
     }
@@ -89,7 +88,11 @@ impl Training<'_> {
         plans: &[LayerPlan],
     ) -> Result<()> {
         let is_bernoulli = plans[0].kind == ModelKind::Rbm && self.custom.is_none();
-        if is_bernoulli && matches!(self.settings.scale, Some(Scale::None | Scale::Standard)) {
+        let generates =
+            matches!(plans[0].settings.objective, Some(Objective::Generative | Objective::Hybrid));
+        if (is_bernoulli || generates)
+            && matches!(self.settings.scale, Some(Scale::None | Scale::Standard))
+        {
             let [least, greatest] = scaling.range(training);
             if least < 0.0 || greatest > 1.0 {
                 return Err(Error::Range { data: training.name().into(), least, greatest });
@@ -148,9 +151,21 @@ fn patch_examples(
     Ok([training, held_out])
 }
 
-/// The scaled rows of a part of the data, with their classes if the whole has `labels`.
-fn row_examples(model: &Model, part: &Dataset, labels: Option<&Labels>) -> Result<Examples> {
-    let rows = model.inputs(part)?;
-    let Some(classes) = labels.map(Labels::classes) else { return Ok(rows) };
-    Ok(rows.with_labels(&holdout::classes_among(part.labels()?, classes)?, classes.len()))
+/// The scaled training and held-out rows, with their classes if the whole has `labels`.
+fn row_examples(
+    model: &Model,
+    [training, held_out]: &[Dataset; 2],
+    labels: Option<&Labels>,
+) -> Result<[Examples; 2]> {
+    let examples = |part: &Dataset| -> Result<Examples> {
+        let rows = model.inputs(part)?;
+        let Some(classes) = labels.map(Labels::classes) else { return Ok(rows) };
+        Ok(rows.with_labels(&holdout::classes_among(part.labels()?, classes)?, classes.len()))
+    };
+    let training = examples(training)?;
+    let held_out = match held_out.rows() {
+        0 => training.select(Vec::new()),
+        _ => examples(held_out)?,
+    };
+    Ok([training, held_out])
 }

@@ -3,8 +3,8 @@
 use super::plan::LayerPlan;
 use crate::{
     Error, Model, Result,
+    config::entries,
     model::{Provenance, Stage},
-    settings::entries,
     store::fingerprint,
 };
 

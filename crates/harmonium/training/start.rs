@@ -7,13 +7,13 @@ use harmonium_models::{
 };
 
 use super::plan::LayerPlan;
-use crate::ModelKind;
+use crate::{ModelKind, Settings};
 
 impl LayerPlan {
     pub fn start<'a>(
-        &self,
+        &'a self,
+        number: usize,
         examples: &'a Examples,
-        is_bottom: bool,
         device: &'a Device,
     ) -> LayerStart<'a> {
         let Self { units, pace, weight_scale, mut contrastive, .. } = *self;
@@ -22,10 +22,21 @@ impl LayerPlan {
         let is_faint =
             || (moments.variance.clone() - as_bits * 0.4).sum().into_scalar::<f32>() < 0.0;
         let may_choose =
-            self.kind == ModelKind::Rbm && is_bottom && contrastive.sampler == Sampler::Cd;
+            self.kind == ModelKind::Rbm && number == 1 && contrastive.sampler == Sampler::Cd;
         contrastive.mean_field =
             self.settings.mean_field.unwrap_or_else(|| may_choose && is_faint());
-        LayerStart { examples, moments, units, weight_scale, pace, contrastive, device }
+        let settings = &self.settings;
+        LayerStart {
+            number,
+            settings,
+            examples,
+            moments,
+            units,
+            weight_scale,
+            pace,
+            contrastive,
+            device,
+        }
     }
 
     /// The trainer of a built-in kind.
@@ -71,6 +82,10 @@ impl LayerPlan {
 /// What a layer's trainer is built from: its data, and the settings with their defaults filled in.
 #[non_exhaustive]
 pub struct LayerStart<'a> {
+    /// The layer, from 1.
+    pub number: usize,
+    /// The settings in force, defaults included.
+    pub settings: &'a Settings,
     /// The training rows, as this layer sees them.
     pub examples: &'a Examples,
     /// Their means and variances.

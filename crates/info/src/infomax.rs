@@ -30,7 +30,7 @@ impl Infomax {
         (1..).zip(curve).map(loss).collect()
     }
 
-    /// The epoch to keep, among `candidates`. The first of equals wins.
+    /// The epoch to keep, among the `candidates` that the curve has. The first of equals wins.
     pub fn choose(
         self,
         curve: &[f64],
@@ -38,7 +38,10 @@ impl Infomax {
     ) -> Option<usize> {
         let losses = Self::signed_losses(curve);
         let distance = |epoch: &usize| (losses[epoch - 1] - self.theta).abs();
-        candidates.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        candidates
+            .into_iter()
+            .filter(|epoch| (1..=curve.len()).contains(epoch))
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
     /// Whether the peak is `patience` epochs old, and the loss since has reached θ.

@@ -138,6 +138,10 @@ impl Drbm {
     }
 
     /// The RBM of p(x | y) for one class.
+    ///
+    /// # Panics
+    ///
+    /// Unless `class` is below the number of classes.
     pub fn given_class(&self, class: usize) -> Rbm {
         Rbm {
             weight: self.weight.clone(),

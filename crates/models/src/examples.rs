@@ -57,7 +57,13 @@ impl Examples {
     }
 
     /// The same rows, each with its class, a number below `classes`.
+    ///
+    /// # Panics
+    ///
+    /// Unless each row has one such number.
     pub fn with_labels(self, labels: &[usize], classes: usize) -> Self {
+        assert_eq!(labels.len(), self.rows(), "each row needs one label");
+        assert!(labels.iter().all(|&label| label < classes), "a label is not below {classes}");
         Self { labels: Some((labels.into(), classes)), ..self }
     }
 

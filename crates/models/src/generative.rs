@@ -5,10 +5,15 @@ use harmonium_kernels::{Stream, bernoulli};
 
 use crate::{Annealing, BinaryUnits, Estimate, ModelError, Rbm, Sampling, States, Units};
 
+mod sealed {
+    pub trait Sealed {}
+    impl<V: crate::Units, H: crate::BinaryUnits> Sealed for crate::Rbm<V, H> {}
+}
+
 /// A distribution over rows, whose hidden units are given as probabilities of being on.
 ///
-/// [`Rbm`] implements it for every type of unit, and documents each method.
-pub trait Generative: Send + Sync {
+/// Only [`Rbm`] implements it, for every type of unit, and documents each method.
+pub trait Generative: Send + Sync + sealed::Sealed {
     /// The states of the visible units.
     fn visible_states(&self) -> States;
 

@@ -52,8 +52,13 @@ pub trait Kind: Encoder + Module + 'static {
     fn load(config: Self::Config, saved: &Tensors, device: &Device) -> Result<Self, ModelError>;
 }
 
-/// A model of any [`Kind`], as a trait object.
-pub trait Layer: Encoder + Any + Debug {
+mod sealed {
+    pub trait Sealed {}
+    impl<K: super::Kind> Sealed for K {}
+}
+
+/// A model of any [`Kind`], as a trait object. Implement `Kind` to have it.
+pub trait Layer: Encoder + Any + Debug + sealed::Sealed {
     /// [`Kind::name`].
     fn kind(&self) -> String;
 

@@ -94,7 +94,8 @@ fn a_column_called_label_is_never_a_feature_and_an_id_is_noticed() {
 
 #[test]
 fn columns_are_matched_to_a_models_by_name() {
-    let options = plain().expected_columns(vec!["a".into(), "b".into()]);
+    let mut options = plain();
+    options.expected_columns = Some(vec!["a".into(), "b".into()]);
     let data = read("note,B,a\nhello,2,1\n", options.clone()).unwrap();
     assert!(data.to_array() == array![[1.0, 2.0]] && data.notices()[0].contains("\"note\""));
     refused(read("a,c\n1,2\n", options), &["no column \"b\"", "\"a\", \"c\""]);

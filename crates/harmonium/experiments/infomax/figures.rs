@@ -4,7 +4,7 @@ use harmonium_data::Dataset;
 use harmonium_info::{Infomax, UnitInformation};
 use harmonium_report::{Block, Mark, Page, Plot, Series, Table};
 
-use super::{Accuracy, Controls, Run, Setting, Study, THETAS};
+use super::{Accuracy, Controls, Run, Study, THETAS, Variant};
 use crate::{
     Model, Result,
     experiments::spread,
@@ -16,7 +16,7 @@ const ACCURACY: &str = "test accuracy (%)";
 /// The place of θ = 0 in `THETAS`.
 const PEAK: usize = 2;
 
-impl Setting {
+impl Variant {
     /// Each run's test accuracy at the epoch that `pick` names.
     fn accuracies(&self, pick: impl Fn(&Run) -> usize) -> Vec<f64> {
         self.runs.iter().map(|run| run.accuracies[&pick(run)].test).collect()
@@ -37,7 +37,7 @@ impl Setting {
 
 pub(super) fn page(
     study: &Study<'_>,
-    settings: &[Setting],
+    variants: &[Variant],
     controls: &Controls,
     images: &Dataset,
 ) -> Result<Page> {
@@ -47,49 +47,49 @@ pub(super) fn page(
         images.name(),
         images.rows()
     ));
-    for setting in settings {
+    for variant in variants {
         let (history, units) = (
-            &setting.runs[0].history,
-            setting.settings.hidden.as_ref().map_or(0, |hidden| hidden[0]),
+            &variant.runs[0].history,
+            variant.settings.hidden.as_ref().map_or(0, |hidden| hidden[0]),
         );
-        let (peak, end) = (spread(&setting.at_peak()), spread(&setting.at_end()));
+        let (peak, end) = (spread(&variant.at_peak()), spread(&variant.at_end()));
         page.findings.push(format!(
-            "Setting {}: {peak}% at the peak of AMI, and {end}% at the last epoch.",
-            setting.label()
+            "Variant {}: {peak}% at the peak of AMI, and {end}% at the last epoch.",
+            variant.label()
         ));
         let history =
-            crate::History { kept_epoch: setting.runs[0].chosen[PEAK], ..history.clone() };
+            crate::History { kept_epoch: variant.runs[0].chosen[PEAK], ..history.clone() };
         page.findings.extend(
             training::finding(&history, units)
                 .map(|finding| format!("In its first run: {finding}")),
         );
     }
     page.findings.push(format!(
-        "Controls of the first setting's size: random patches {}%, OMP-1 {}%.",
+        "Controls of the first variant's size: random patches {}%, OMP-1 {}%.",
         spread(&controls.random_patches),
         spread(&controls.omp1)
     ));
 
-    page.section("Table 1", [table(settings, controls)]);
+    page.section("Table 1", [table(variants, controls)]);
     page.section(
-        format!("Figure 1: one run of setting {}", settings[0].label()),
-        development(study, &settings[0].runs[0])?,
+        format!("Figure 1: one run of variant {}", variants[0].label()),
+        development(study, &variants[0].runs[0])?,
     );
     page.section(
         "Figure 3: the filters at the last epoch",
-        final_filters(study, settings, images)?,
+        final_filters(study, variants, images)?,
     );
     page.section(
         "Figures 4 and 5: accuracy against the loss of AMI",
-        against_ami(study, settings)?,
+        against_ami(study, variants)?,
     );
     Ok(page)
 }
 
-fn table(settings: &[Setting], controls: &Controls) -> Block {
-    let measured = settings.iter().flat_map(|setting| {
-        [("without early stopping", setting.at_end()), ("a-infomax, θ = 0", setting.at_peak())]
-            .map(|(rule, accuracies)| (format!("GRBM {}, {rule}", setting.label()), accuracies))
+fn table(variants: &[Variant], controls: &Controls) -> Block {
+    let measured = variants.iter().flat_map(|variant| {
+        [("without early stopping", variant.at_end()), ("a-infomax, θ = 0", variant.at_peak())]
+            .map(|(rule, accuracies)| (format!("GRBM {}, {rule}", variant.label()), accuracies))
     });
     let controls = [
         ("random patches".into(), controls.random_patches.clone()),
@@ -155,26 +155,26 @@ fn development(study: &Study<'_>, run: &Run) -> Result<Vec<Block>> {
     Ok(blocks)
 }
 
-fn final_filters(study: &Study<'_>, settings: &[Setting], images: &Dataset) -> Result<Vec<Block>> {
+fn final_filters(study: &Study<'_>, variants: &[Variant], images: &Dataset) -> Result<Vec<Block>> {
     let (mut blocks, mut curves) = (Vec::new(), Vec::new());
-    for setting in settings {
-        let model: &Model = &setting.runs[0].models[&setting.runs[0].history.epochs.len()];
+    for variant in variants {
+        let model: &Model = &variant.runs[0].models[&variant.runs[0].history.epochs.len()];
         let information: UnitInformation = model.unit_information(1, &model.bottom_rows(images)?);
         let ascending: Vec<usize> = information.ranking().into_iter().rev().collect();
         if let Some(tiles) = model.filter_tiles(&units::spread(&ascending, 20), 20) {
             let caption = format!(
-                "Setting {}: 20 filters, from the least mutual information to the greatest.",
-                setting.label()
+                "Variant {}: 20 filters, from the least mutual information to the greatest.",
+                variant.label()
             );
             blocks.push(
                 study
-                    .figure(&format!("figure-3a-{}", setting.name), Block::Tiles(caption, tiles))?,
+                    .figure(&format!("figure-3a-{}", variant.name), Block::Tiles(caption, tiles))?,
             );
         }
         let points = ascending.iter().zip(1..).map(|(&unit, rank)| {
             (f64::from(rank) / ascending.len() as f64, information.nats[unit])
         });
-        curves.push(Series::new(setting.label(), Mark::Line, points));
+        curves.push(Series::new(variant.label(), Mark::Line, points));
     }
     curves.push(Series::new("0.02 nat", Mark::Dashed, [(0.0, 0.02), (1.0, 0.02)]).colour(7));
     let plot = Plot::new("rank of the unit (share)", "information (nats)").with(curves);
@@ -185,10 +185,10 @@ fn final_filters(study: &Study<'_>, settings: &[Setting], images: &Dataset) -> R
     Ok(blocks)
 }
 
-fn against_ami(study: &Study<'_>, settings: &[Setting]) -> Result<Vec<Block>> {
+fn against_ami(study: &Study<'_>, variants: &[Variant]) -> Result<Vec<Block>> {
     let (mut paths, mut by_theta) = (Vec::new(), Vec::new());
-    for (colour, setting) in settings.iter().enumerate() {
-        for (number, run) in setting.runs.iter().enumerate() {
+    for (colour, variant) in variants.iter().enumerate() {
+        for (number, run) in variant.runs.iter().enumerate() {
             let losses = Infomax::signed_losses(&run.history.ami_curve());
             let points = run
                 .accuracies
@@ -196,7 +196,7 @@ fn against_ami(study: &Study<'_>, settings: &[Setting]) -> Result<Vec<Block>> {
                 .map(|(epoch, accuracy)| (losses[epoch - 1], accuracy.test * 100.0));
             paths.push(
                 Series::new(
-                    if number == 0 { setting.label() } else { String::new() },
+                    if number == 0 { variant.label() } else { String::new() },
                     Mark::Both,
                     points,
                 )
@@ -204,18 +204,18 @@ fn against_ami(study: &Study<'_>, settings: &[Setting]) -> Result<Vec<Block>> {
             );
         }
         let stopped: Vec<(f64, f64)> = (0..THETAS.len())
-            .map(|place| mean_and_deviation(&setting.accuracies(|run| run.chosen[place])))
+            .map(|place| mean_and_deviation(&variant.accuracies(|run| run.chosen[place])))
             .collect();
         let points = THETAS.into_iter().zip(stopped.iter().map(|(mean, _)| mean * 100.0));
         by_theta.push(
-            Series::new(setting.label(), Mark::Both, points)
+            Series::new(variant.label(), Mark::Both, points)
                 .errors(stopped.iter().map(|(_, deviation)| deviation * 100.0))
                 .colour(colour),
         );
-        let end = mean_and_deviation(&setting.at_end()).0 * 100.0;
+        let end = mean_and_deviation(&variant.at_end()).0 * 100.0;
         by_theta.push(
             Series::new(
-                format!("{}, last epoch", setting.label()),
+                format!("{}, last epoch", variant.label()),
                 Mark::Dashed,
                 [(THETAS[0], end), (THETAS[4], end)],
             )

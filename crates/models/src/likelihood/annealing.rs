@@ -17,12 +17,12 @@ pub struct Annealing {
     pub runs: usize,
     /// Steps from one end of the path to the other: 20,000 by default. More steps do more for a
     /// poor estimate than more runs do.
-    pub temperatures: usize,
+    pub steps: usize,
 }
 
 impl Default for Annealing {
     fn default() -> Self {
-        Self { runs: 100, temperatures: 20_000 }
+        Self { runs: 100, steps: 20_000 }
     }
 }
 
@@ -44,7 +44,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     pub fn anneal(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
         let path = Path::matching(self, rows);
         let start = path.base_sample(annealing.runs, stream.named("start"));
-        let log_weights = walk(&path, start, annealing.temperatures, |progress| progress, stream);
+        let log_weights = walk(&path, start, annealing.steps, |progress| progress, stream);
         let log_mean = log_sum_exp(&log_weights) - (log_weights.len() as f64).ln();
         let weights: Vec<f64> =
             log_weights.iter().map(|log_weight| (log_weight - log_mean).exp()).collect();
@@ -67,8 +67,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let order = stream.named("start").permutation(rows.dims()[0]);
         let start =
             select_rows(rows, &Vec::from_iter(order.into_iter().cycle().take(annealing.runs)));
-        let log_weights =
-            walk(&path, start, annealing.temperatures, |progress| 1.0 - progress, stream);
+        let log_weights = walk(&path, start, annealing.steps, |progress| 1.0 - progress, stream);
         // Each row gives a lower bound of its own, so their logarithms are averaged.
         let (mean, log_partition_se) = mean_and_error(&log_weights);
         Estimate {

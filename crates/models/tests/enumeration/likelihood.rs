@@ -10,8 +10,7 @@ use crate::{for_every_model, reference::*, units};
 fn annealing_agrees_with_the_exact_sum_in_both_directions() {
     fn check<V: Units, H: BinaryUnits>(rbm: Rbm<V, H>, device: &Device) {
         let exact = Reference::of(&rbm);
-        let (rows, annealing) =
-            (upload(&exact.draw(200), device), Annealing::default().temperatures(200));
+        let (rows, annealing) = (upload(&exact.draw(200), device), Annealing::default().steps(200));
         for estimate in [
             rbm.anneal(rows.clone(), annealing, Stream::new(0)),
             rbm.anneal_in_reverse(rows, annealing, Stream::new(0)),
@@ -40,7 +39,7 @@ fn the_annealing_interval_covers_the_truth_about_as_often_as_it_claims() {
         );
         let truth = rbm.exact_log_partition().unwrap();
         let estimates = (0..100).map(|seed| {
-            rbm.anneal(rows.clone(), Annealing::default().temperatures(60), Stream::new(seed))
+            rbm.anneal(rows.clone(), Annealing::default().steps(60), Stream::new(seed))
         });
         estimates
             .filter(|estimate| {

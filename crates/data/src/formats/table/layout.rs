@@ -94,6 +94,12 @@ impl Layout {
             let names = has_row_names.then_some("").into_iter().chain(first);
             layout.header = Some(names.take(layout.width).map(String::from).collect());
             layout.skipped += 1;
+        } else if options.header.is_none() && alone_ascends(first, body) {
+            layout.notices.push(format!(
+                "took line {} as data, though it alone is in order; if it names the columns, give \
+                 --header true",
+                line(text, first)
+            ));
         }
         Ok(layout)
     }
@@ -138,6 +144,15 @@ fn separator(text: &str) -> u8 {
 fn usual_length(sample: &[StringRecord]) -> usize {
     let count = |length: &usize| sample.iter().filter(|row| row.len() == *length).count();
     sample.iter().map(StringRecord::len).max_by_key(count).unwrap_or(0)
+}
+
+/// Whether the first row's numbers rise, as years and wavelengths do, and no other row's do.
+fn alone_ascends(first: &StringRecord, body: &[StringRecord]) -> bool {
+    let ascends = |row: &StringRecord| {
+        let values: Vec<f64> = row.iter().filter_map(|cell| cell.parse().ok()).collect();
+        values.len() >= 4 && values.is_sorted_by(|a, b| a < b)
+    };
+    ascends(first) && body.len() >= 3 && !body.iter().any(ascends)
 }
 
 fn is_header(first: &StringRecord, body: &[StringRecord], options: &ReadOptions) -> bool {
