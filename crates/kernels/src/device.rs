@@ -111,7 +111,7 @@ pub fn on_worker<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 #[cfg(feature = "wgpu")]
 mod adapter {
-    use std::sync::OnceLock;
+    use std::{panic, sync::OnceLock, thread};
 
     use burn::tensor::{Device, wgpu::wgpu::DeviceType};
 
@@ -127,7 +127,11 @@ mod adapter {
     /// Burn allows one initialisation for each process, so its outcome is kept.
     pub fn get() -> Result<&'static Adapter, DeviceError> {
         static ADAPTER: OnceLock<Result<Adapter, DeviceError>> = OnceLock::new();
-        ADAPTER.get_or_init(open).as_ref().map_err(Clone::clone)
+        // Probing loads EGL, which frees a thread's state when the thread ends and again when the
+        // process does. A pool's thread can end just as the process does, and corrupt the heap.
+        let on_own_thread =
+            || thread::spawn(open).join().unwrap_or_else(|cause| panic::resume_unwind(cause));
+        ADAPTER.get_or_init(on_own_thread).as_ref().map_err(Clone::clone)
     }
 
     fn open() -> Result<Adapter, DeviceError> {
