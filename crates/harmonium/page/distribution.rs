@@ -67,11 +67,12 @@ impl Model {
     }
 }
 
-/// A finding, if the samples' means lie over half a standard deviation from the data's.
+/// A finding, if the samples' means lie over a third of a standard deviation from the data's.
+/// On digits, well-trained models are within a quarter, and collapsed ones at a half or more.
 fn mismatch(data: &Array2<f32>, samples: &Array2<f32>) -> Option<String> {
     let gaps = samples.mean_axis(Axis(0))? - data.mean_axis(Axis(0))?;
     let distance = (gaps.dot(&gaps) / data.var_axis(Axis(0), 0.0).sum()).sqrt();
-    (distance.is_finite() && distance > 0.5).then(|| {
+    (distance.is_finite() && distance > 1.0 / 3.0).then(|| {
         format!(
             "Samples do not resemble the data: their mean is {distance:.1} standard deviations \
              from the data's. The features may be good all the same. To model the data itself, \
@@ -110,8 +111,9 @@ fn compare(data: Array2<f32>, samples: Array2<f32>) -> [Block; 2] {
     let scatter = |caption: &str, quantity: &str, points: Vec<[f32; 2]>| {
         let points: Vec<(f64, f64)> =
             points.into_iter().map(|[x, y]| (x.into(), y.into())).collect();
-        let ends = [f64::min, f64::max]
-            .map(|pick| points.iter().flat_map(|&(x, y)| [x, y]).reduce(pick).unwrap_or(0.0));
+        // The diagonal spans at least 0 to 1, so that a small miss looks small.
+        let values = || points.iter().flat_map(|&(x, y)| [x, y]);
+        let ends = [values().fold(0.0, f64::min), values().fold(1.0, f64::max)];
         let series = [
             Series::new("", Mark::Points, points),
             Series::new("equal", Mark::Dashed, ends.map(|end| (end, end))).colour(3),
@@ -145,6 +147,7 @@ mod tests {
     fn blank_samples_are_a_finding_and_faithful_ones_are_not() {
         let data = array![[0.0, 1.0], [1.0, 0.0]];
         assert!(mismatch(&data, &array![[0.0, 0.0]]).unwrap().contains("1.0 standard deviations"));
+        assert!(mismatch(&data, &array![[0.3, 0.3]]).unwrap().contains("0.4 standard deviations"));
         assert_eq!(mismatch(&data, &array![[0.6, 0.4]]), None);
     }
 }

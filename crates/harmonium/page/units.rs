@@ -67,10 +67,12 @@ impl Model {
             .iter()
             .flat_map(|&unit| filters.row(unit))
             .fold(1e-9f32, |largest, weight| largest.max(weight.abs()));
+        // Adding zero takes the sign off a weight that rounds to −0.
+        let text = |weight: f64| format!("{:.2}", (weight * 100.0).round() / 100.0 + 0.0);
         let rows = columns.iter().map(|&column| {
             [names[column].clone()]
                 .into_iter()
-                .chain(units.iter().map(|&unit| format!("{:.2}", weight(column, unit))))
+                .chain(units.iter().map(|&unit| text(weight(column, unit))))
                 .collect()
         });
         let table = Table {
