@@ -19,7 +19,7 @@ use harmonium::{
 use harmonium_kernels::{Activation, PatchGrid, matrix, on_worker, pool_patches};
 use pulp::{Arch, Simd, WithSimd};
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type Fallible<T> = Result<T, Box<dyn Error>>;
 
 /// Something to time. It returns the seconds that count, which leave out any setting up.
 struct Job {
@@ -65,7 +65,7 @@ impl WithSimd for MultiplyAdds {
 }
 
 impl Setup {
-    fn job(&self, name: &str) -> Outcome<Job> {
+    fn job(&self, name: &str) -> Fallible<Job> {
         let (device, stream, rows) = (self.backend.device()?, Stream::new(0), self.digits.rows());
         let hidden = |default: usize| self.hidden.unwrap_or(default);
         let random = |shape: [usize; 2], deviation: f32| {
@@ -185,7 +185,7 @@ impl Setup {
     }
 }
 
-fn main() -> Outcome<()> {
+fn main() -> Fallible<()> {
     let arguments: Vec<String> = std::env::args().collect();
     let flag =
         |name: &str| arguments.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str());

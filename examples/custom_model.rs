@@ -5,7 +5,7 @@
 //! `cargo run --release --example custom_model [EPOCHS]`
 
 use harmonium::{
-    ClassifySettings, Dataset, Loader, ModelKind, ProfileSettings, ReadOptions, Settings, Training,
+    ClassifySettings, Dataset, Loader, ProfileSettings, ReadOptions, Settings, Training,
     burn::{self, module::Param, prelude::*, tensor::activation::softplus},
     models::{
         Batch, Descent, Encoder, Kind, ModelError, Stream, Tensors, bernoulli, product, sigmoid,
@@ -82,19 +82,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let epochs: usize = std::env::args().nth(1).map_or(Ok(30), |text| text.parse())?;
     let digits = Dataset::open("digits", &ReadOptions::default())?;
 
-    let settings = Settings::default().hidden(vec![200]).epochs(epochs).rate(0.003).holdout(0.2);
+    let settings = Settings::default().hidden(vec![200]).epochs(epochs).holdout(0.2);
     let path = std::env::temp_dir().join("autoencoder.safetensors");
-    Training::new(ModelKind::Rbm, settings)
-        .trainer(|start| {
-            let model = Autoencoder::new(
-                [start.examples.width(), start.units],
-                start.pace.stream,
-                start.device,
-            );
-            Ok(Box::new(Descent::new(model, start.pace, Autoencoder::loss)?))
-        })
-        .run(&digits)?
-        .save(&path)?;
+    Training::custom(settings, |start| {
+        let model = Autoencoder::new(
+            [start.examples.width(), start.units],
+            start.pace.stream,
+            start.device,
+        );
+        Ok(Box::new(Descent::new(model, start.pace, Autoencoder::loss)?))
+    })
+    .run(&digits)?
+    .save(&path)?;
 
     let model = Loader::default().kind::<Autoencoder>().load(&path)?;
     let layer = &model.describe().layers[0];

@@ -17,22 +17,17 @@ fn for_every_model(
         &ReadOptions::default(),
     )
     .unwrap();
-    let kinds = [
-        (ModelKind::Rbm, vec![9]),
-        (ModelKind::Grbm, vec![9]),
-        (ModelKind::Grbm, vec![12, 9]),
-        (ModelKind::Drbm, vec![9]),
-        (ModelKind::Ssbe, vec![9]),
-    ];
+    let cases = ModelKind::ALL.iter().flat_map(|&kind| [(kind, vec![9]), (kind, vec![12, 9])]);
     for (backend, (kind, hidden)) in
-        compiled().flat_map(|backend| kinds.clone().map(|kind| (backend, kind)))
+        compiled().flat_map(|backend| cases.clone().map(move |case| (backend, case)))
     {
         println!("{kind} {hidden:?} on {backend}");
         let settings = Settings::default()
             .hidden(hidden)
             .epochs(25)
             .batch(10)
-            .rate(if kind == ModelKind::Rbm { 0.5 } else { 0.03 })
+            .rate(0.1)
+            .weight_scale(0.5)
             .holdout(0.0);
         check(
             &|data| Training::new(kind, settings.clone()).backend(backend).run(data),

@@ -11,7 +11,7 @@ use harmonium::Event;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::{Failure, text};
+use crate::{failure::Failure, spelling::with_flags, text};
 
 pub struct Console {
     pub json: bool,
@@ -55,13 +55,15 @@ impl Console {
     }
 
     pub fn notice(&self, text: &str) {
-        self.progress(text);
-        self.said().notices.push(text.into());
+        let text = with_flags(text);
+        self.progress(&text);
+        self.said().notices.push(text);
     }
 
     pub fn warning(&self, text: &str) {
+        let text = with_flags(text);
         let _ = writeln!(io::stderr(), "warning: {text}");
-        self.said().warnings.push(text.into());
+        self.said().warnings.push(text);
     }
 
     /// Passes on what a result has to say.
@@ -71,7 +73,7 @@ impl Console {
     }
 
     pub fn error(&self, failure: &Failure) {
-        let _ = writeln!(io::stderr(), "error: {failure}");
+        let _ = writeln!(io::stderr(), "error: {}", with_flags(&failure.to_string()));
     }
 
     /// A progress bar that is drawn only on a terminal, and clears itself when dropped.

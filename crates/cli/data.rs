@@ -7,7 +7,7 @@ use harmonium::{
     Dataset, Decimal, Download, Grouping, ImageShape, Missing, Model, ReadOptions, Split, choice,
 };
 
-use crate::{Failure, console::Console};
+use crate::{console::Console, failure::Failure};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Reading data")]

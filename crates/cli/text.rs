@@ -1,7 +1,7 @@
 //! Results as text for people.
 
 use harmonium::{Description, Epoch, LayerDescription, Profile, Score};
-use harmonium_report::Table;
+use harmonium_render::Table;
 
 pub fn measures(epoch: &Epoch) -> String {
     let mut parts =

@@ -8,7 +8,7 @@ use harmonium_info::ProfileError;
 use harmonium_kernels::DeviceError;
 use harmonium_models::ModelError;
 
-use crate::limits::GIB;
+pub const GIB: f64 = (1u64 << 30) as f64;
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,10 +42,10 @@ pub enum Error {
     Shape { data: String, expected: String, found: String },
     #[error(
         "{data} has values from {least} to {greatest}, but Bernoulli units take 0 to 1: use \
-         --scale unit, or train a grbm"
+         `scale = unit`, or train a grbm"
     )]
     Range { data: String, least: f64, greatest: f64 },
-    #[error("{0} is not images: give --image-shape, or leave out --patch-size")]
+    #[error("{0} is not images: give `image-shape`, or leave out `patch-size`")]
     NotImages(String),
     #[error("{data} has only the class {class:?}, and at least two are needed")]
     OneClass { data: String, class: String },
@@ -64,8 +64,7 @@ pub enum Error {
     #[error("{name} is not a valid model file: {cause}")]
     Damaged { name: String, cause: String },
     #[error(
-        "{name} has format version {found}, and this release reads up to {}: upgrade harmonium",
-        crate::FORMAT_VERSION
+        "{name} has format version {found}, which is newer than this release: upgrade harmonium"
     )]
     Version { name: String, found: u64 },
     #[error("{name} holds a model of kind {kind:?}, which this program does not know")]

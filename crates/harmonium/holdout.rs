@@ -3,7 +3,7 @@
 use harmonium_data::{Dataset, Labels};
 use harmonium_kernels::Stream;
 
-use crate::{Error, Result, error::require};
+use crate::error::{Error, Result, require};
 
 /// The rows to hold out, in ascending order: the last ones, or the same share of each class.
 pub fn choose(data: &Dataset, share: f64, contiguous: bool, seed: u64) -> Result<Vec<usize>> {

@@ -21,28 +21,27 @@
 //! The library never prints. It uses the current rayon pool, so wrap a call in
 //! `ThreadPool::install` to limit its threads.
 
-mod classification;
-mod config;
-mod description;
+// Each floor uses only those before it. docs/architecture.md describes them.
+mod digest;
 mod error;
-pub mod experiments;
-mod file;
-mod generation;
-mod history;
 mod holdout;
-mod input;
 mod limits;
-mod model;
-mod page;
-mod patches;
-mod prediction;
-mod profiling;
-mod score;
-mod settings;
 mod statistics;
-mod store;
-mod sweep;
+
+mod settings;
+
+mod model;
+
 mod training;
+
+mod loader;
+mod tasks;
+
+mod page;
+mod store;
+
+pub mod experiments;
+mod sweep;
 
 pub use burn;
 pub use harmonium_classify::{ClassResult, CrossValidation, Evaluation, PatchEncoding, Svm};
@@ -61,22 +60,19 @@ pub use serde_json;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use self::config::choice;
+pub use self::settings::keys::choice;
 pub use self::{
-    classification::{Classification, ClassifySettings},
-    description::{Description, LayerDescription},
     error::{Error, Result},
-    file::{FORMAT_VERSION, Loader},
-    generation::{ImputeSettings, SampleSettings, Samples},
-    history::{Epoch, History},
-    model::Model,
-    page::Report,
-    prediction::Predictions,
-    profiling::{Binarize, ProfileSettings, Propagation, save_profile_plots},
-    score::{Estimator, Score, ScoreSettings},
-    settings::{Keep, ModelKind, Patience, Settings},
+    loader::Loader,
+    model::{Description, Epoch, History, LayerDescription, Model, file::FORMAT_VERSION},
+    page::{Report, profile::save_profile_plots},
+    settings::{
+        Binarize, ClassifySettings, Estimator, ImputeSettings, Keep, Patience, ProfileSettings,
+        Propagation, SampleSettings, ScoreSettings, Settings,
+    },
     sweep::{Grid, Ranking, Shard, Standing, Sweep},
-    training::{Event, LayerStart, Training},
+    tasks::{Classification, Predictions, Samples, Score},
+    training::{Event, LayerStart, ModelKind, Training},
 };
 
 /// The Burn modules, their trainers, and the contracts that a new unit or model implements.

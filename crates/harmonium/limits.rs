@@ -2,9 +2,7 @@
 
 use harmonium_kernels::gpu_buffer_bytes;
 
-use crate::{Error, Result};
-
-pub const GIB: f64 = (1u64 << 30) as f64;
+use crate::error::{Error, GIB, Result};
 
 /// Refuses a matrix of more than 2 GiB, or more than a GPU takes at once. Training holds up to
 /// eight of the size of the weights.

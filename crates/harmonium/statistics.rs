@@ -1,4 +1,15 @@
-//! Means and their spread.
+//! Means, their spread, and the rows that they are measured on.
+
+use harmonium_kernels::Stream;
+use harmonium_models::Examples;
+
+/// The most rows on which a layer is measured, in training and in reports.
+pub const MEASURED_ROWS: usize = 10_000;
+
+/// At most `count` of the rows, the same ones every time.
+pub fn fixed_sample(examples: &Examples, count: usize) -> Examples {
+    examples.select(Stream::new(0).named("monitor").subset(count, examples.rows()))
+}
 
 /// The mean and its standard error.
 pub fn mean_and_error(values: &[f64]) -> (f64, f64) {

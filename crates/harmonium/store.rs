@@ -3,22 +3,18 @@
 use std::{fs, path::Path};
 
 use harmonium_data::{Dataset, write_atomically};
-use harmonium_kernels::{Backend, Stream};
+use harmonium_kernels::Backend;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use crate::{Loader, Model, Result, Training};
-
-/// A short digest of a text, for telling one thing from another and not for security.
-pub fn fingerprint(text: &str) -> String {
-    let stream = Stream::new(0).named(text);
-    (0..3).map(|part| format!("{:04x}", stream.below(part, 1 << 16))).collect()
-}
+use crate::{
+    digest::short_digest, error::Result, loader::Loader, model::Model, training::Training,
+};
 
 /// A digest of all that a result can depend on in the data.
 pub fn identity(data: &Dataset) -> String {
     let labels = data.labels().ok().map(|labels| Vec::from_iter(labels.names()));
-    fingerprint(&json!([data.fingerprint(), data.image_shape(), labels]).to_string())
+    short_digest(&json!([data.fingerprint(), data.image_shape(), labels]).to_string())
 }
 
 /// A file's content, unless it is absent or is not a `T`.

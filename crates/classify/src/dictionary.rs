@@ -5,7 +5,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, matrix, normal, product, select_rows, to_array};
 use ndarray::Array2;
 
-use crate::patches::unit_columns;
+use crate::images::unit_columns;
 
 /// Patches picked at random.
 pub fn random_patches(patches: Tensor<2>, units: usize, stream: Stream) -> Tensor<2> {

@@ -15,7 +15,7 @@ pub enum ClassifyError {
     NotFinite,
     #[error("{classes} classes are past the limit of {limit} for the {svm} loss")]
     TooManyClasses { classes: usize, limit: usize, svm: crate::Svm },
-    #[error("linfa-svm's working set outgrew its limit of {0} rows: use --svm squared-hinge")]
+    #[error("linfa-svm's working set outgrew its limit of {0} rows: use `svm = squared-hinge`")]
     WorkingSet(usize),
     #[error("linfa-svm failed: {0}")]
     Svm(String),

@@ -105,22 +105,22 @@ impl SvmConfig {
         chunks: Vec<Tensor<2>>,
         labels: &[usize],
     ) -> Result<Fitted, ClassifyError> {
-        self.run(chunks, labels, |problem| {
-            let tried = if self.c.len() > 1 { problem.cross_validate()? } else { Vec::new() };
+        self.run(chunks, labels, |fitting| {
+            let tried = if self.c.len() > 1 { fitting.cross_validate()? } else { Vec::new() };
             let best = tried.iter().rev().max_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
             let c = best.map_or(self.c[0], |best| best.c);
-            let (planes, objective) = problem.solve(&problem.weights.clone(), c)?;
-            let training_accuracy = problem.accuracy(&planes, &vec![1.0; labels.len()]);
+            let (planes, objective) = fitting.solve(&fitting.weights.clone(), c)?;
+            let training_accuracy = fitting.accuracy(&planes, &vec![1.0; labels.len()]);
             let classifier =
-                LinearClassifier::new(problem.svm, problem.classes, problem.features, &planes);
+                LinearClassifier::new(fitting.svm, fitting.classes, fitting.features, &planes);
             Ok(Fitted {
                 classifier,
                 c,
                 cross_validation: tried,
                 objective,
                 training_accuracy,
-                notices: std::mem::take(&mut problem.notices),
-                warnings: std::mem::take(&mut problem.warnings),
+                notices: std::mem::take(&mut fitting.notices),
+                warnings: std::mem::take(&mut fitting.warnings),
             })
         })
     }
@@ -131,14 +131,14 @@ impl SvmConfig {
         chunks: Vec<Tensor<2>>,
         labels: &[usize],
     ) -> Result<Vec<CrossValidation>, ClassifyError> {
-        self.run(chunks, labels, |problem| problem.cross_validate())
+        self.run(chunks, labels, |fitting| fitting.cross_validate())
     }
 
     fn run<T: Send>(
         &self,
         chunks: Vec<Tensor<2>>,
         labels: &[usize],
-        job: impl Fn(&mut Problem<'_>) -> Result<T, ClassifyError> + Send + Sync,
+        job: impl Fn(&mut Fitting<'_>) -> Result<T, ClassifyError> + Send + Sync,
     ) -> Result<T, ClassifyError> {
         self.check()?;
         let rows = chunks.iter().map(|chunk| chunk.dims()[0]).sum();
@@ -151,7 +151,7 @@ impl SvmConfig {
         on_worker(|| {
             let features = Features::new(chunks)?;
             let attempt = |svm: Svm, notices: Vec<String>| {
-                job(&mut Problem::new(self, svm, &features, labels, notices)?)
+                job(&mut Fitting::new(self, svm, &features, labels, notices)?)
             };
             match attempt(self.svm.unwrap_or(Svm::Hinge), Vec::new()) {
                 Err(ClassifyError::WorkingSet(limit)) if self.svm.is_none() => attempt(
@@ -171,7 +171,7 @@ impl SvmConfig {
     }
 }
 
-struct Problem<'a> {
+struct Fitting<'a> {
     config: &'a SvmConfig,
     svm: Svm,
     features: &'a Features,
@@ -183,7 +183,7 @@ struct Problem<'a> {
     warnings: Vec<String>,
 }
 
-impl<'a> Problem<'a> {
+impl<'a> Fitting<'a> {
     fn new(
         config: &'a SvmConfig,
         svm: Svm,

@@ -7,7 +7,7 @@ mod evaluation;
 mod features;
 mod fitting;
 mod hinge;
-mod patches;
+mod images;
 mod squared_hinge;
 
 pub use classifier::{LinearClassifier, Svm};
@@ -15,4 +15,4 @@ pub use dictionary::{omp1, random_patches};
 pub use error::ClassifyError;
 pub use evaluation::{ClassResult, Evaluation};
 pub use fitting::{CrossValidation, Fitted, SvmConfig, stratified_folds};
-pub use patches::{ImageEncoder, PatchEncoding, PatchSource, Whitening};
+pub use images::{ImageEncoder, PatchEncoding, PatchSource, Whitening};

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use harmonium::{ClassifySettings, Dataset, Loader, Model, Split};
 use serde_json::json;
 
-use super::{Context, require_extension, with_out};
+use super::context::{Context, require_extension, with_out};
 use crate::{
-    Failure,
     args::{Classify, Predict},
     data::Reading,
+    failure::Failure,
 };
 
 impl Context<'_> {

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
 
-use super::{Context, with_out};
+use super::context::{Context, with_out};
 use crate::{
-    Failure,
     args::{self, Experiment},
     data,
+    failure::Failure,
 };
 
 impl<'a> Context<'a> {

@@ -1,30 +1,22 @@
 //! Each command: check the output, read the input, call the library, show the result.
 
 mod classify;
+mod context;
 mod many;
 mod train;
 mod with_model;
 
-use std::path::Path;
-
 use clap::CommandFactory;
 use harmonium::{Backend, Download};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::context::Context;
 use crate::{
-    Failure,
     args::{Cli, Command, Fetch},
     console::Console,
     data,
+    failure::Failure,
 };
-
-/// What every command is given beside its own arguments.
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    backend: Backend,
-    console: &'a Console,
-}
 
 pub fn run(command: Command, backend: Backend, console: &Console) -> Result<(), Failure> {
     let context = Context { backend, console };
@@ -78,25 +70,4 @@ impl Context<'_> {
         self.console
             .result(json!({"devices": rows, "auto": auto}), format!("{lines}auto     takes {auto}"))
     }
-}
-
-/// A result's JSON, with the path of what was written.
-fn with_out(result: &impl Serialize, out: Option<&Path>) -> Value {
-    let mut object = json!(result);
-    object["out"] = json!(out.map(Path::to_string_lossy));
-    object
-}
-
-/// Refuses an output of an unknown type before the work, and not after it.
-fn require_extension(out: &Path, allowed: &[&str]) -> Result<(), Failure> {
-    if allowed.iter().any(|allowed| {
-        out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(allowed))
-    }) {
-        return Ok(());
-    }
-    Err(Failure::Usage(format!(
-        "{}: the name must end in .{}",
-        out.display(),
-        allowed.join(" or .")
-    )))
 }

@@ -8,8 +8,8 @@ use std::{
 use harmonium::{Loader, Settings, Training};
 use serde_json::json;
 
-use super::Context;
-use crate::{Failure, args::Train, data::Reading, text};
+use super::context::Context;
+use crate::{args::Train, data::Reading, failure::Failure, text};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use harmonium::{Dataset, Loader, Missing, Model, ReadOptions};
 use serde_json::json;
 
-use super::{Context, require_extension, with_out};
-use crate::{Failure, args, data::Reading, text};
+use super::context::{Context, require_extension, with_out};
+use crate::{args, data::Reading, failure::Failure, text};
 
 impl Context<'_> {
     fn load(self, path: &Path, layer: Option<usize>) -> Result<Model, Failure> {

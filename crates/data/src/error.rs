@@ -50,7 +50,7 @@ pub enum Problem {
     Shape(Vec<u64>),
     #[error("it is a zip file with no NumPy array; save a spreadsheet as \"CSV UTF-8\"")]
     NoArrays,
-    #[error("it holds the arrays {0}: choose one with --array")]
+    #[error("it holds the arrays {0}: choose one with `array`")]
     WhichArray(String),
     #[error("the image is {found}, but the first one is {expected}: resize them to one size")]
     ImageSize { expected: String, found: String },
@@ -65,7 +65,7 @@ pub enum Problem {
     #[error("it has no column {wanted:?}; it has {present}")]
     NoSuchColumn { wanted: String, present: String },
     #[error(
-        "columns {0} could each be the label: choose with --label-column, and --ignore the rest"
+        "columns {0} could each be the label: choose with `label-column`, and `ignore` the rest"
     )]
     WhichLabel(String),
     #[error(
@@ -74,23 +74,23 @@ pub enum Problem {
     )]
     ModelInput(String),
     #[error(
-        "{place}: {text:?} is not a number; correct it, or name the column with --label-column, \
-         --id or --ignore"
+        "{place}: {text:?} is not a number; correct it, or name the column with `label-column`, \
+         `id` or `ignore`"
     )]
     Text { place: String, text: String },
     #[error(
-        "{place}: the comma in {text:?} may mark decimals or thousands: say which with --decimal \
-         comma or --decimal point"
+        "{place}: the comma in {text:?} may mark decimals or thousands: say which with \
+         `decimal = comma` or `decimal = point`"
     )]
     AmbiguousComma { place: String, text: String },
     #[error(
-        "{place}: the value is blank, NA or infinite; correct it, or give --missing drop or \
-         --missing mean"
+        "{place}: the value is blank, NA or infinite; correct it, or give `missing = drop` or \
+         `missing = mean`"
     )]
     Missing { place: String },
-    #[error("column {0} has no values to take a mean of: fill it in, or --ignore it in training")]
+    #[error("column {0} has no values to take a mean of: fill it in, or `ignore` it in training")]
     EmptyColumn(String),
-    #[error("row {0} has no label; correct it, or give --missing drop")]
+    #[error("row {0} has no label; correct it, or give `missing = drop`")]
     MissingLabel(usize),
     #[error("it has {rows} rows, but there are {labels} labels")]
     LabelCount { rows: usize, labels: usize },
@@ -98,9 +98,9 @@ pub enum Problem {
     LabelWidth(usize),
     #[error("the label is continuous, with values such as {0}: labels must be classes")]
     ContinuousLabel(String),
-    #[error("it has no labels: give --label-column or --label-file")]
+    #[error("it has no labels: give `label-column` or `label-file`")]
     NoLabels,
-    #[error("class {0:?} is in no group of --group-labels")]
+    #[error("class {0:?} is in no group of `group-labels`")]
     Ungrouped(String),
     #[error("its values are too large to scale: their squares overflow")]
     Overflow,

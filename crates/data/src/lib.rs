@@ -23,7 +23,9 @@ pub use fetch::Transfer;
 pub use labels::{Grouping, Labels};
 pub use named::Download;
 pub use options::{Decimal, Missing, ReadOptions, Split};
-pub use output::{Cell, RowFormat, check_writable, spreadsheet_text, write_atomically, write_rows};
+pub use output::{
+    Number, RowFormat, check_writable, spreadsheet_text, write_atomically, write_rows,
+};
 pub use scaling::{Scale, Scaling};
 
 /// The most bytes that one data set may take, uncompressed.

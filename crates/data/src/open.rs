@@ -89,7 +89,7 @@ impl Contents {
         }
         if options.picks_columns() && !self.picked_columns {
             self.notices.push(
-                "it has no columns to pick, so --label-column, --id and --ignore do nothing".into(),
+                "it has no columns to pick, so `label-column`, `id` and `ignore` do nothing".into(),
             );
         }
         let mut stored: Vec<usize> =

@@ -94,12 +94,12 @@ impl RowFormat {
 }
 
 /// A type of number that can be written.
-pub trait Cell: npyz::AutoSerialize + Display {}
-impl Cell for f32 {}
-impl Cell for f64 {}
+pub trait Number: npyz::AutoSerialize + Display {}
+impl Number for f32 {}
+impl Number for f64 {}
 
 /// Writes `rows` rows, which arrive in chunks, as `.npy` or `.csv`. Only a table carries the names.
-pub fn write_rows<T: Cell>(
+pub fn write_rows<T: Number>(
     path: &Path,
     columns: &[String],
     ids: Option<&Ids>,

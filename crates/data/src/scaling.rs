@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use crate::{DataError, Dataset, Problem};
@@ -91,9 +92,16 @@ impl Scaling {
             for (scaled, ((value, offset), factor)) in
                 targets.next().unwrap_or_default().iter_mut().zip(terms)
             {
-                *scaled = ((value - offset) * factor) as f32;
+                *scaled = scale(*value, *offset, *factor);
             }
         });
+    }
+
+    /// Rows in memory, scaled.
+    pub fn apply_to(&self, rows: ArrayView2<'_, f64>) -> Array2<f32> {
+        Array2::from_shape_fn(rows.dim(), |(row, column)| {
+            scale(rows[[row, column]], self.offsets[column], self.factors[column])
+        })
     }
 
     /// A scaled value, back in the units of the data.
@@ -115,6 +123,10 @@ impl Scaling {
                 .collect::<Vec<_>>(),
         )
     }
+}
+
+fn scale(value: f64, offset: f64, factor: f64) -> f32 {
+    ((value - offset) * factor) as f32
 }
 
 impl fmt::Display for Scaling {
@@ -210,7 +222,7 @@ fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
 
 #[cfg(test)]
 mod tests {
-    use ndarray::{Array2, array};
+    use ndarray::array;
 
     use super::*;
 

@@ -1,12 +1,17 @@
 //! The whole job on the built-in digits.
 
 use harmonium_data::ReadOptions;
-use harmonium_report::Block;
+use harmonium_render::Block;
 use serde::Serialize;
 
-use super::Study;
+use super::study::Study;
 use crate::{
-    Classification, ClassifySettings, Model, ModelKind, Result, Settings, page::units::spread,
+    error::Result,
+    model::Model,
+    page::units::evenly_spaced,
+    settings::{ClassifySettings, Settings},
+    tasks::Classification,
+    training::ModelKind,
 };
 
 /// What the demonstration found.
@@ -38,7 +43,7 @@ impl Study<'_> {
 
         self.progress("drawing the filters and the report");
         let ranking = model.unit_information(1, &model.bottom_rows(&train)?).ranking();
-        if let Some(tiles) = model.filter_tiles(&spread(&ranking, 65), 13) {
+        if let Some(tiles) = model.filter_tiles(&evenly_spaced(&ranking, 65), 13) {
             self.figure("filters", Block::Tiles(String::new(), tiles))?;
         }
         let mut report = classification.model.report(Some(&train))?;

@@ -3,11 +3,16 @@
 use std::path::Path;
 
 use harmonium_data::ReadOptions;
-use harmonium_report::{Block, Mark, Page, Plot, Series, Table};
+use harmonium_models::{Objective, Schedule};
+use harmonium_render::{Block, Mark, Page, Plot, Series, Table};
 use serde_json::json;
 
-use super::{Outcome, Study, spread};
-use crate::{ModelKind, Objective, Result, Schedule, Settings};
+use super::study::{Outcome, Study, percentages};
+use crate::{
+    error::Result,
+    settings::{Settings, keys::entries},
+    training::ModelKind,
+};
 
 impl Study<'_> {
     /// Trains both models on data with a test split, stopping on a sixth of the training rows.
@@ -38,7 +43,7 @@ impl Study<'_> {
                 self.progress(&format!("{name}, seed {seed}"));
                 let model = self.model(ModelKind::Drbm, &settings.clone().seed(seed), &train)?;
                 let (evaluation, history) =
-                    (model.predict(&test)?.evaluate(&test)?, &model.stages[0].history);
+                    (model.predict(&test)?.evaluate(&test)?, &model.stack().stages()[0].history);
                 let points = history.epochs.iter().filter_map(|epoch| {
                     Some((epoch.epoch as f64, epoch.validation_error? * 100.0))
                 });
@@ -56,12 +61,12 @@ impl Study<'_> {
             }
             page.findings.push(format!(
                 "{name}: {}% test error; the paper has {quoted}% on MNIST.",
-                spread(&errors)
+                percentages(&errors)
             ));
-            rows.push(vec![name.clone(), spread(&errors), quoted.to_string()]);
+            rows.push(vec![name.clone(), percentages(&errors), quoted.to_string()]);
             results.push(json!({
                 "name": name,
-                "settings": crate::config::entries(&settings),
+                "settings": entries(&settings),
                 "runs": runs,
                 "quoted_error": quoted / 100.0,
             }));

@@ -2,6 +2,7 @@
 //! loses them, and the peak of AMI marks when to stop.
 
 mod figures;
+mod results;
 
 use std::{collections::BTreeMap, ops::ControlFlow, path::Path, sync::Arc};
 
@@ -10,17 +11,17 @@ use harmonium_classify::{omp1, random_patches};
 use harmonium_data::{Dataset, ReadOptions};
 use harmonium_info::Infomax;
 use harmonium_kernels::{Stream, on_worker};
-use harmonium_models::{Ssbe, Tensors};
-use serde::{Deserialize, Serialize};
+use harmonium_models::{Sampler, Ssbe, Tensors};
 
-use super::{Outcome, Study};
+use self::results::{Accuracy, Controls, THETAS, Trajectory, Variant};
+use super::study::{Outcome, Study};
 use crate::{
-    ClassifySettings, Error, Event, History, Loader, Model, ModelKind, Patience, Result, Sampler,
-    Settings, Training,
+    error::{Error, Result},
+    loader::Loader,
+    model::{History, Model, Stack, Stage},
+    settings::{ClassifySettings, Patience, Settings, keys::entries},
+    training::{Event, ModelKind, Training},
 };
-
-/// The paper's values of θ.
-const THETAS: [f64; 5] = [-1.5, -0.7, 0.0, 0.7, 1.5];
 
 /// The paper's variants: hidden units, patch size, rate and sampler.
 const VARIANTS: [(&str, usize, usize, f64, Sampler); 8] = [
@@ -33,41 +34,6 @@ const VARIANTS: [(&str, usize, usize, f64, Sampler); 8] = [
     ("g", 1600, 6, 0.003, Sampler::Cd),
     ("3200", 3200, 6, 0.003, Sampler::Pcd),
 ];
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Accuracy {
-    training: f64,
-    test: f64,
-}
-
-/// One training run, and what was measured along it.
-#[derive(Serialize)]
-struct Run {
-    seed: u64,
-    history: History,
-    /// By epoch.
-    accuracies: BTreeMap<usize, Accuracy>,
-    /// The epoch that each θ picks.
-    chosen: [usize; 5],
-    /// The model at each epoch that was measured.
-    #[serde(skip)]
-    models: BTreeMap<usize, Model>,
-}
-
-#[derive(Serialize)]
-struct Variant {
-    name: String,
-    #[serde(skip)]
-    settings: Settings,
-    runs: Vec<Run>,
-}
-
-/// The test accuracy of each control, for each seed.
-#[derive(Default, Serialize)]
-struct Controls {
-    random_patches: Vec<f64>,
-    omp1: Vec<f64>,
-}
 
 impl Study<'_> {
     /// Runs the paper's variants, named `a` to `g` and `3200`, on images with a test split. The
@@ -128,8 +94,8 @@ impl Study<'_> {
             "training_rows": data[0].rows(),
             "test_rows": data[1].rows(),
             "thetas": THETAS,
-            "train": crate::config::entries(train),
-            "classify": crate::config::entries(classify),
+            "train": entries(train),
+            "classify": entries(classify),
             "variants": variants,
             "controls": controls,
         });
@@ -160,7 +126,7 @@ impl Study<'_> {
         classify: &ClassifySettings,
         data: &[Dataset; 2],
         with_curve: bool,
-    ) -> Result<Run> {
+    ) -> Result<Trajectory> {
         let path = |study: &Self, epoch: usize| study.part_path(&(settings, epoch), "safetensors");
         let wanted = |history: &History| {
             let (curve, last) = (history.ami_curve(), history.epochs.len());
@@ -187,19 +153,21 @@ impl Study<'_> {
                         (study.observer)(event);
                         ControlFlow::Continue(())
                     });
-                let mut model = training.run(&data[0])?.without_checkpoint();
-                let history = model.stages[0].history.clone();
+                let model = training.run(&data[0])?.without_checkpoint();
+                let last = &model.stack().stages()[0];
+                let history = last.history.clone();
                 for epoch in wanted(&history).1 {
-                    let stage = &mut model.stages[0];
-                    (stage.layer, stage.history.kept_epoch) =
-                        (stage.layer.with_tensors(&snapshots[epoch - 1])?, epoch);
-                    model.save(path(study, epoch)?)?;
+                    let layer = last.layer.with_tensors(&snapshots[epoch - 1])?;
+                    let stack = model.stack().edited(|stage| {
+                        (stage.layer, stage.history.kept_epoch) = (Arc::clone(&layer), epoch);
+                    });
+                    model.with_stack(stack).save(path(study, epoch)?)?;
                 }
                 Ok(history)
             })?;
 
         let (chosen, epochs) = wanted(&history);
-        let mut run = Run {
+        let mut run = Trajectory {
             seed: settings.seed.unwrap_or(0),
             history,
             accuracies: BTreeMap::new(),
@@ -245,26 +213,20 @@ fn control(
     count: usize,
     stream: Stream,
 ) -> Result<Model> {
-    let mut model = like.clone();
-    if let Some(patches) = &like.patches {
-        let whitened = patches.whitening.apply(patches.config.sample(
-            images,
-            &like.scaling,
-            count,
-            stream.named("control"),
-            &like.device,
-        )?);
-        let units = like.stages[0].layer.units();
-        let filters = on_worker(|| {
-            if is_omp {
-                omp1(whitened, units, 30, stream)
-            } else {
-                random_patches(whitened, units, stream)
-            }
-        });
-        // An SSBE is the plainest layer that holds a matrix of filters.
-        let hidden_bias = Param::from_tensor(burn::tensor::Tensor::zeros([units], &like.device));
-        model.stages[0].layer = Arc::new(Ssbe { weight: Param::from_tensor(filters), hidden_bias });
-    }
-    Ok(model)
+    let Some(whitened) = like.input().whitened_patches(images, count, stream.named("control"))?
+    else {
+        return Ok(like.clone());
+    };
+    let units = like.stack().stages()[0].layer.units();
+    let filters = on_worker(|| {
+        if is_omp {
+            omp1(whitened, units, 30, stream)
+        } else {
+            random_patches(whitened, units, stream)
+        }
+    });
+    // An SSBE is the plainest layer that holds a matrix of filters.
+    let hidden_bias = Param::from_tensor(burn::tensor::Tensor::zeros([units], like.device()));
+    let layer = Arc::new(Ssbe { weight: Param::from_tensor(filters), hidden_bias });
+    Ok(like.with_stack(Stack::default().with(Stage::imported(layer))))
 }

@@ -4,15 +4,21 @@
 use std::{f64::consts::TAU, ops::ControlFlow};
 
 use burn::tensor::activation::softmax;
-use harmonium_data::Dataset;
+use harmonium_data::{Dataset, Scale};
 use harmonium_kernels::{Stream, matrix, to_array, to_vec};
-use harmonium_models::{Grbm, Layer, Units};
-use harmonium_report::{Block, Mark, Page, Plot, Series};
+use harmonium_models::{Grbm, Sampler, Units};
+use harmonium_render::{Block, Mark, Page, Plot, Series};
 use ndarray::Array2;
 use serde_json::json;
 
-use super::{Outcome, Study};
-use crate::{Event, Keep, ModelKind, Result, Sampler, Scale, ScoreSettings, Settings, Training};
+use super::study::{Outcome, Study};
+use crate::{
+    error::Result,
+    model::Model,
+    page,
+    settings::{Keep, ScoreSettings, Settings},
+    training::{Event, ModelKind, Training},
+};
 
 const ROWS: usize = 2000;
 /// The dense component lies at the origin, and the three sparse ones this far from it.
@@ -77,7 +83,7 @@ impl Study<'_> {
                 (self.observer)(event);
                 ControlFlow::Continue(())
             });
-        let mut model = training.run(&train)?;
+        let trained = training.run(&train)?;
 
         let (mut page, mut blocks, mut results) = (
             Page::new("A GRBM gives up the filters that it does not need"),
@@ -94,7 +100,7 @@ impl Study<'_> {
                 &format!("figure-2a-epoch-{epoch}"),
                 Block::Plot(caption, draw(&grbm, &points, &components)),
             )?);
-            model.stages[0].layer = std::sync::Arc::new(grbm) as std::sync::Arc<dyn Layer>;
+            let model = Model::from_layer(grbm, &train)?;
             let [seen, unseen] =
                 [&train, &held_out].map(|data| model.score(data, &ScoreSettings::default()));
             let [seen, unseen] = [seen?, unseen?].map(|score| {
@@ -113,7 +119,7 @@ impl Study<'_> {
             }));
         }
         page.section("Figure 2A", blocks);
-        page.section("Training", crate::page::training::blocks(&model.stages[0].history));
+        page.section("Training", page::training::blocks(&trained.stack().stages()[0].history));
         self.finish(page, json!({"stages": results}))
     }
 }

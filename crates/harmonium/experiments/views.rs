@@ -7,14 +7,18 @@ use std::path::Path;
 use harmonium_data::{Dataset, Grouping, ReadOptions};
 use harmonium_info::{Profile, ProfileConfig, profile};
 use harmonium_kernels::{matrix, on_worker};
-use harmonium_report::{Block, Mark, Page, Plot, Series};
+use harmonium_models::Representation;
+use harmonium_render::{Block, Mark, Page, Plot, Series};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Outcome, Study};
+use super::study::{Outcome, Study};
 use crate::{
-    Model, ModelKind, ProfileSettings, Propagation, Representation, Result, Settings,
+    error::Result,
+    model::Model,
     page::profile::{GAIN, SIZE, by_size},
+    settings::{ProfileSettings, Propagation, Settings},
+    training::ModelKind,
 };
 
 /// A representation, and the figure that shows it.

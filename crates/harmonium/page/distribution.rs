@@ -3,10 +3,13 @@
 use burn::prelude::*;
 use harmonium_kernels::{Stream, to_array};
 use harmonium_models::Examples;
-use harmonium_report::{Block, Mark, Plot, Series};
+use harmonium_render::{Block, Mark, Plot, Series};
 use ndarray::{Array2, Axis};
 
-use crate::{Model, SampleSettings, training::sample};
+use super::units::evenly_spaced;
+use crate::{
+    model::Model, settings::SampleSettings, statistics::fixed_sample, tasks::picture::picture,
+};
 
 const SAMPLES: usize = 300;
 /// The most points in a scatter plot.
@@ -20,14 +23,15 @@ impl Model {
         findings: &mut Vec<String>,
     ) -> Vec<Block> {
         let mut blocks = Vec::new();
-        let take = |rows: &Examples, count: usize| sample(rows, count).all().inputs;
-        if let Some((rows, stage)) = rows.zip(self.stages.first())
-            && let Some(rbm) = stage.layer.generative()
+        let take = |rows: &Examples, count: usize| fixed_sample(rows, count).all().inputs;
+        if let Some((rows, layer)) = rows.zip(self.stack().bottom())
+            && let Some(rbm) = layer.generative()
         {
             let originals = take(rows, 14);
             let (count, rebuilt) =
-                (originals.dims()[0], rbm.decode(stage.layer.encode(originals.clone())));
-            let picture = self.picture(Tensor::cat(vec![originals, rebuilt], 0), count);
+                (originals.dims()[0], rbm.decode(layer.encode(originals.clone())));
+            let picture =
+                picture(self.input(), &to_array(Tensor::cat(vec![originals, rebuilt], 0)), count);
             blocks.extend(picture.map(|picture| {
                 Block::Tiles(
                     "Rows of the data, and under them their reconstructions.".into(),
@@ -50,16 +54,11 @@ impl Model {
         }
         let Some(rows) = rows else { return blocks };
         let data = take(rows, ((1 << 23) / rows.width()).clamp(1, 2000));
-        let data = match self.stages[0].layer.generative() {
+        let data = match self.stack().bottom().and_then(|layer| layer.generative()) {
             Some(rbm) => rbm.sample_inputs(data, Stream::new(0)),
             None => data,
         };
-        let scale = |column: usize, value: f64| match self.patches {
-            Some(_) => value as f32,
-            None => ((value - self.scaling.offsets[column]) * self.scaling.factors[column]) as f32,
-        };
-        let drawn =
-            Array2::from_shape_fn(samples.rows.dim(), |cell| scale(cell.1, samples.rows[cell]));
+        let drawn = self.input().redo(samples.rows.view());
         let data = to_array(data);
         findings.extend(mismatch(&data, &drawn));
         blocks.extend(compare(data, drawn));
@@ -97,7 +96,7 @@ fn compare(data: Array2<f32>, samples: Array2<f32>) -> [Block; 2] {
     // A column that hardly varies has correlations that are all noise.
     let least = sides[0].2.fold(0.0f32, |most, &deviation| most.max(deviation)) / 3.0;
     let varied: Vec<usize> = (0..width).filter(|&column| sides[0].2[column] > least).collect();
-    let varied = super::units::spread(&varied, (2 * POINTS).isqrt());
+    let varied = evenly_spaced(&varied, (2 * POINTS).isqrt());
     let pairs = varied
         .iter()
         .enumerate()

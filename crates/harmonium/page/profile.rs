@@ -1,7 +1,12 @@
 //! The plots of an information profile.
 
+use std::path::Path;
+
+use harmonium_data::{Problem, write_atomically};
 use harmonium_info::{Profile, ProfileRow};
-use harmonium_report::{Block, Mark, Page, Plot, Series};
+use harmonium_render::{Block, Mark, Page, Plot, Series};
+
+use crate::error::Result;
 
 pub const SIZE: &str = "units in a subset, n";
 pub const INFORMATION: &str = "information F (bits)";
@@ -90,4 +95,15 @@ pub fn page(profile: &Profile) -> Page {
         blocks(profile),
     );
     page
+}
+
+/// Draws a profile: all its plots as an `.html` page, or its information curve as an `.svg`.
+pub fn save_profile_plots(profile: &Profile, path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    let text = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("html") => page(profile).html(),
+        Some("svg") => information_plot(profile).svg(),
+        _ => return Err(Problem::Extension(".html or .svg").of(path.display()).into()),
+    };
+    Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
 }

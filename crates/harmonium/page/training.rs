@@ -1,8 +1,8 @@
 //! What a layer's history shows.
 
-use harmonium_report::{Block, Mark, Plot, Series};
+use harmonium_render::{Block, Mark, Plot, Series};
 
-use crate::{Epoch, History};
+use crate::model::{Epoch, History};
 
 /// What happened to the units, in a sentence.
 pub fn finding(history: &History, units: usize) -> Option<String> {

@@ -3,10 +3,10 @@
 use harmonium_info::UnitInformation;
 use harmonium_kernels::{product, select_rows, to_array};
 use harmonium_models::Layer;
-use harmonium_report::{Block, Mark, Plot, Series, Table, Tiles};
+use harmonium_render::{Block, Mark, Plot, Series, Table, Tiles};
 use ndarray::Array2;
 
-use crate::{Model, generation::tiles};
+use crate::{model::Model, tasks::picture::tiles};
 
 /// Filters with a cosine above this are near-duplicates.
 const ALIKE: f32 = 0.95;
@@ -14,7 +14,7 @@ const ALIKE: f32 = 0.95;
 const PICTURE_VALUES: usize = 200_000;
 
 /// `count` of the units, evenly spaced along `order`.
-pub fn spread(order: &[usize], count: usize) -> Vec<usize> {
+pub fn evenly_spaced(order: &[usize], count: usize) -> Vec<usize> {
     let count = count.min(order.len());
     (0..count).map(|place| order[(2 * place + 1) * order.len() / (2 * count)]).collect()
 }
@@ -22,7 +22,7 @@ pub fn spread(order: &[usize], count: usize) -> Vec<usize> {
 impl Model {
     /// The bottom layer's filters, `[units, inputs]`.
     fn filters(&self) -> Option<Array2<f32>> {
-        Some(to_array(self.stages.first()?.layer.affine()?.0.t()))
+        Some(to_array(self.stack().bottom()?.affine()?.0.t()))
     }
 
     /// The given filters of the bottom layer, if they can be drawn.
@@ -30,7 +30,7 @@ impl Model {
         let filters = self.filters()?;
         Some(tiles(
             units.iter().map(|&unit| filters.row(unit).to_vec()).collect(),
-            self.picture_shape()?,
+            self.input().picture_shape()?,
             across,
         ))
     }
@@ -44,7 +44,8 @@ impl Model {
             largest_first(filters.rows().into_iter().map(|filter| filter.dot(&filter)))
         });
         let across = if filters.ncols() > 200 { 14 } else { 25 };
-        let shown = spread(&order, (across * 10).min(PICTURE_VALUES / filters.ncols()).max(1));
+        let shown =
+            evenly_spaced(&order, (across * 10).min(PICTURE_VALUES / filters.ncols()).max(1));
         if let Some(tiles) = self.filter_tiles(&shown, across) {
             let caption = format!(
                 "{} of the {} filters, evenly spaced from the greatest {basis} to the least. Grey \
@@ -55,7 +56,7 @@ impl Model {
             return Some(Block::Tiles(caption, tiles));
         }
 
-        let (units, names) = (&order[..order.len().min(12)], self.column_names());
+        let (units, names) = (&order[..order.len().min(12)], self.input().names());
         let weight = |column: usize, unit: usize| f64::from(filters[[unit, column]]);
         let mut columns = largest_first(
             (0..names.len())

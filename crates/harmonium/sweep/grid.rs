@@ -6,7 +6,9 @@ use harmonium_data::ReadOptions;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
-    ClassifySettings, Error, ModelKind, Result, Settings, config::read_toml, error::require,
+    error::{Error, Result, require},
+    settings::{ClassifySettings, Settings, keys::read_toml},
+    training::ModelKind,
 };
 
 const MAX_TRIALS: usize = 1_000_000;
@@ -48,7 +50,7 @@ impl Grid {
         let is_set = |key: &&str| train.contains_key(*key) || classify.contains_key(*key);
         if let Some(key) = ["seed", "folds"].into_iter().find(is_set) {
             return Err(refuse(format!(
-                "{key} is set for the whole sweep, by `seeds` and `folds` at the top"
+                "{key} is set for the whole sweep, by the keys seeds and folds at the top"
             )));
         }
         let trainings: Vec<Settings> = combinations(&train).map_err(refuse)?;

@@ -21,12 +21,14 @@ pub use self::{
     shard::Shard,
 };
 use crate::{
-    ClassifySettings, Error, Event, Model, Result, Settings, Training,
-    config::entries,
-    error::require,
+    digest::short_digest,
+    error::{Error, Result, require},
     holdout,
+    model::Model,
+    settings::{ClassifySettings, Settings, keys::entries},
     statistics::mean_and_deviation,
-    store::{self, fingerprint, read_json, write_json},
+    store::{self, read_json, write_json},
+    training::{Event, Training},
 };
 
 /// The trials of a [`Grid`], scored by cross-validation.
@@ -50,7 +52,7 @@ use crate::{
 pub struct Sweep<'a> {
     grid: Grid,
     data: Dataset,
-    fingerprint: String,
+    identity: String,
     out: PathBuf,
     backend: Backend,
     shard: Shard,
@@ -59,7 +61,7 @@ pub struct Sweep<'a> {
 
 /// What is stored for a trial: the accuracy on each fold, or why there is none.
 #[derive(Serialize, Deserialize)]
-struct Outcome {
+struct Trial {
     settings: serde_json::Value,
     fold_accuracies: Vec<f64>,
     error: Option<String>,
@@ -73,7 +75,7 @@ impl<'a> Sweep<'a> {
         require(can_fold, "folds", "from 2 to the number of rows", grid.folds)?;
         Ok(Self {
             grid,
-            fingerprint: store::identity(&data),
+            identity: store::identity(&data),
             data,
             out: out.into(),
             backend: Backend::Auto,
@@ -110,8 +112,8 @@ impl<'a> Sweep<'a> {
             trainings.iter().flat_map(|train| seeds.iter().map(|&seed| train.clone().seed(seed)));
         for train in self.shard.share(models) {
             let is_due = |classify: &&ClassifySettings| {
-                read_json::<Outcome>(&self.trial_path(&train, classify))
-                    .is_none_or(|outcome| outcome.error.is_some())
+                read_json::<Trial>(&self.trial_path(&train, classify))
+                    .is_none_or(|trial| trial.error.is_some())
             };
             let mut due: Vec<&ClassifySettings> = classifiers.iter().filter(is_due).collect();
             // Trials that differ only in C share their features.
@@ -140,13 +142,13 @@ impl<'a> Sweep<'a> {
         classify: &ClassifySettings,
         result: Result<&[f64], &Error>,
     ) -> Result<()> {
-        let outcome = Outcome {
+        let trial = Trial {
             settings: json!({"train": entries(train), "classify": entries(classify)}),
             fold_accuracies: result.unwrap_or_default().to_vec(),
             error: result.err().map(Error::to_string),
         };
-        write_json(&self.trial_path(train, classify), &outcome)?;
-        let settings = outcome.settings;
+        write_json(&self.trial_path(train, classify), &trial)?;
+        let settings = trial.settings;
         match result.map(|accuracies| 100.0 * mean_and_deviation(accuracies).0) {
             Ok(percent) => (self.observer)(Event::Progress(&format!("{settings}: {percent:.2}%"))),
             Err(error) => (self.observer)(Event::Warning(&format!("{settings}: {error}"))),
@@ -205,24 +207,24 @@ impl<'a> Sweep<'a> {
     fn model(&self, train: &Settings, data: &Dataset, fold: Option<usize>) -> Result<Model> {
         let key = json!([
             self.grid.kind,
-            self.fingerprint,
+            self.identity,
             entries(train),
             fold.map(|fold| [fold, self.grid.folds])
         ]);
         let path =
-            self.out.join("models").join(format!("{}.safetensors", fingerprint(&key.to_string())));
+            self.out.join("models").join(format!("{}.safetensors", short_digest(&key.to_string())));
         store::model(&path, Training::new(self.grid.kind, train.clone()), data, self.backend)
     }
 
     fn trial_path(&self, train: &Settings, classify: &ClassifySettings) -> PathBuf {
         let key = json!([
             self.grid.kind,
-            self.fingerprint,
+            self.identity,
             self.grid.folds,
             entries(train),
             entries(classify)
         ]);
-        self.out.join("trials").join(format!("{}.json", fingerprint(&key.to_string())))
+        self.out.join("trials").join(format!("{}.json", short_digest(&key.to_string())))
     }
 
     fn ranking(&self) -> Ranking {
@@ -232,7 +234,7 @@ impl<'a> Sweep<'a> {
                 self.grid.classifiers.iter().map(move |classify| (train, classify))
             })
         {
-            let outcomes: Vec<Outcome> = self
+            let trials: Vec<Trial> = self
                 .grid
                 .seeds
                 .iter()
@@ -240,11 +242,11 @@ impl<'a> Sweep<'a> {
                     read_json(&self.trial_path(&train.clone().seed(seed), classify))
                 })
                 .collect();
-            pending += self.grid.seeds.len() - outcomes.len();
-            let error = outcomes.iter().find_map(|outcome| outcome.error.clone());
+            pending += self.grid.seeds.len() - trials.len();
+            let error = trials.iter().find_map(|trial| trial.error.clone());
             let accuracies: Vec<f64> =
-                outcomes.iter().flat_map(|outcome| outcome.fold_accuracies.clone()).collect();
-            let (accuracy, accuracy_sd) = (outcomes.len() == self.grid.seeds.len()
+                trials.iter().flat_map(|trial| trial.fold_accuracies.clone()).collect();
+            let (accuracy, accuracy_sd) = (trials.len() == self.grid.seeds.len()
                 && error.is_none())
             .then(|| mean_and_deviation(&accuracies))
             .unzip();

@@ -3,12 +3,15 @@
 use std::{fmt, path::Path};
 
 use harmonium_data::{spreadsheet_text, write_atomically};
-use harmonium_report::Table;
+use harmonium_render::Table;
 use serde::Serialize;
 
 use crate::{
-    ClassifySettings, Result, Settings,
-    config::{entries, only_set},
+    error::Result,
+    settings::{
+        ClassifySettings, Settings,
+        keys::{entries, only_set},
+    },
 };
 
 /// One combination of settings, over all seeds and folds.

@@ -2,13 +2,14 @@
 
 use burn::prelude::*;
 use harmonium_info::UnitInformation;
-use harmonium_kernels::{Stream, on_worker};
+use harmonium_kernels::on_worker;
 use harmonium_models::{Examples, Generative, Layer};
 
-use crate::Epoch;
+use crate::{
+    model::Epoch,
+    statistics::{MEASURED_ROWS, fixed_sample},
+};
 
-/// The most rows on which AMI and the held-out measures are taken.
-pub const ROWS: usize = 10_000;
 /// The most rows that are reconstructed, which costs several times as much.
 const RECONSTRUCTED_ROWS: usize = 1000;
 
@@ -18,14 +19,12 @@ pub struct Monitor {
     held_out: Option<Examples>,
 }
 
-/// At most `count` of the rows, the same ones every time.
-pub fn sample(examples: &Examples, count: usize) -> Examples {
-    examples.select(Stream::new(0).named("monitor").subset(count, examples.rows()))
-}
-
 impl Monitor {
     pub fn new(training: &Examples, held_out: Option<&Examples>) -> Self {
-        Self { training: sample(training, ROWS), held_out: held_out.map(|rows| sample(rows, ROWS)) }
+        Self {
+            training: fixed_sample(training, MEASURED_ROWS),
+            held_out: held_out.map(|rows| fixed_sample(rows, MEASURED_ROWS)),
+        }
     }
 
     pub fn measure(&self, layer: &dyn Layer) -> Epoch {
@@ -76,7 +75,7 @@ impl Monitor {
 }
 
 fn reconstruction_error(layer: &dyn Layer, rbm: &dyn Generative, rows: &Examples) -> Option<f64> {
-    mean(&sample(rows, RECONSTRUCTED_ROWS), |rows, _| {
+    mean(&fixed_sample(rows, RECONSTRUCTED_ROWS), |rows, _| {
         let difference = rbm.decode(layer.encode(rows.clone())) - rows;
         Some((difference.clone() * difference).mean_dim(1).squeeze_dim(1))
     })

@@ -1,171 +1,183 @@
-//! Everything before the first epoch: the hold-out, the scaling, the patches and each layer's plan.
+//! Everything before the first epoch: the hold-out, each layer's plan, the scaling and the patches.
 
-use std::path::Path;
-
+use burn::tensor::Device;
 use harmonium_classify::Whitening;
 use harmonium_data::{Dataset, Labels, Scale, Scaling};
 use harmonium_kernels::Stream;
-use harmonium_models::{Examples, Objective};
+use harmonium_models::Examples;
 
 use super::{
-    MONITORED_ROWS, Training,
+    event::Event,
+    kinds::{Recipe, stack_of},
     plan::{DataPlan, LayerPlan},
-    resume,
+    resume::Saved,
 };
 use crate::{
-    Error, Model, ModelKind, Result, holdout,
-    model::Provenance,
-    patches::{PatchConfig, Patches},
-    store::fingerprint,
+    error::{Error, Result},
+    holdout,
+    model::{Input, Model, PatchConfig, Patches, Provenance, Stack},
+    settings::{Settings, keys::entries},
+    statistics::MEASURED_ROWS,
 };
 
-impl Training<'_> {
-    /// A model without layers, each layer's plan, and the first layer's training and held-out rows.
-    pub(super) fn prepare(
-        &mut self,
-        data: &Dataset,
-    ) -> Result<(Model, Vec<LayerPlan>, [Examples; 2])> {
+/// What is asked for.
+pub struct Request<'a> {
+    pub recipe: &'static Recipe,
+    /// Whether the user's trainer takes the place of the recipe's, with layers of unknown type.
+    pub has_own_trainer: bool,
+    pub given: Settings,
+    pub saved: Option<Saved<'a>>,
+    pub device: Device,
+}
+
+/// All of a model but its layers, and what they are to be trained on.
+pub struct Prepared {
+    input: Input,
+    provenance: Provenance,
+    pub plans: Vec<LayerPlan>,
+    /// The bottom layer's training rows.
+    pub training: Examples,
+    pub held_out: Option<Examples>,
+}
+
+impl Prepared {
+    pub fn device(&self) -> &Device {
+        self.input.device()
+    }
+
+    pub fn model(&self, stack: Stack, is_finished: bool) -> Model {
+        let provenance = Provenance { is_finished, ..self.provenance.clone() };
+        Model::new(self.input.clone(), stack, Some(provenance))
+    }
+}
+
+impl Request<'_> {
+    pub fn prepare(&self, data: &Dataset, tell: &mut dyn FnMut(Event<'_>)) -> Result<Prepared> {
         data.check_rows()?;
-        let plan = DataPlan::new(self.kind, &self.settings, [data.rows(), data.width()])?;
-        let device = self
-            .resumed
-            .as_ref()
-            .map_or_else(|| self.backend.device(), |saved| Ok(saved.device.clone()))?;
+        let plan = DataPlan::new(self.recipe, self.offer(0)?, data)?;
         data.check_complete()?;
-        let labels = self
-            .kind
-            .is_supervised()
-            .then(|| holdout::checked_labels(data, plan.holdout > 0.0))
-            .transpose()?;
+        let labels =
+            self.recipe.needs_labels.then(|| holdout::checked_labels(data, plan.holdout > 0.0));
+        let labels = labels.transpose()?;
         let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
         let parts = holdout::split(data, &held_out);
+        let provenance = Provenance::new(self.given.clone(), data, labels, held_out);
 
-        let image = || data.image_shape().ok_or_else(|| Error::NotImages(data.name().into()));
-        let patches = plan
-            .patches
-            .map(|(size, count)| image().map(|image| (PatchConfig::new(image, size), count)))
-            .transpose()?;
-        let shape = match patches {
-            Some((config, count)) => [count, config.source()?.width()],
-            None => [parts[0].rows(), data.width()],
-        };
-        let plans = plan.layers(self.kind, &self.settings, shape, &device)?;
-        let provenance = Provenance {
-            settings: self.settings.clone(),
-            data: Path::new(data.name()).file_name().unwrap_or_default().to_string_lossy().into(),
-            rows: data.rows(),
-            fingerprint: data.fingerprint(),
-            held_out,
-            classes: labels.map(|labels| labels.classes().to_vec()),
-            label_fingerprint: labels
-                .map(|labels| fingerprint(&Vec::from_iter(labels.names()).join("\n"))),
-            is_finished: false,
-        };
-        if let Some((saved, before)) =
-            self.resumed.as_ref().and_then(|saved| Some((saved, saved.provenance.as_ref()?)))
-        {
-            resume::check(saved, before, &provenance, &plans, self.custom.is_some())?;
+        self.saved.map(|saved| saved.check_data(&provenance)).transpose()?;
+        let plans = self.plan_layers(&plan, &parts[0])?;
+        if let Some(saved) = self.saved {
+            saved.check_settings(&plans)?;
+            saved.check_labels(&provenance)?;
         }
 
         let scaling = Scaling::fit(&parts[0], plan.scale)?;
-        self.announce(&parts, &scaling, &plans)?;
-        let mut model = Model { provenance: Some(provenance), ..Model::new(data, scaling, device) };
-        let examples = match patches {
-            Some((config, count)) => {
-                let stream = Stream::new(plan.seed).named("patches");
-                patch_examples(&mut model, config, count, &parts, stream)?
+        self.check_range(&parts[0], &scaling, &plans[0])?;
+        self.announce(&parts, &scaling, &plans, tell);
+        let input = Input::new(data, scaling, self.device.clone());
+        let (input, training, held_out) = match plan.patches {
+            Some(patches) => {
+                patch_examples(input, patches, &parts, Stream::new(plan.seed).named("patches"))?
             }
-            None => row_examples(&model, &parts, labels)?,
+            None => row_examples(input, &parts, labels)?,
         };
-        Ok((model, plans, examples))
+        Ok(Prepared { input, provenance, plans, training, held_out })
     }
 
-    /// Says what was decided about the data, and refuses values that Bernoulli units cannot model.
-    fn announce(
-        &mut self,
-        [training, held_out]: &[Dataset; 2],
-        scaling: &Scaling,
-        plans: &[LayerPlan],
-    ) -> Result<()> {
-        let is_bernoulli = plans[0].kind == ModelKind::Rbm && self.custom.is_none();
-        let generates =
-            matches!(plans[0].settings.objective, Some(Objective::Generative | Objective::Hybrid));
-        if (is_bernoulli || generates)
-            && matches!(self.settings.scale, Some(Scale::None | Scale::Standard))
-        {
+    /// The settings from which the layer at `index` chooses.
+    fn offer(&self, index: usize) -> Result<Settings> {
+        self.saved.map_or_else(|| Ok(self.given.clone()), |saved| saved.offer(&self.given, index))
+    }
+
+    /// Plans each layer, and refuses a setting that none uses.
+    fn plan_layers(&self, plan: &DataPlan, training: &Dataset) -> Result<Vec<LayerPlan>> {
+        let shape = match plan.patches {
+            Some((config, count)) => [count, config.source()?.width()],
+            None => [training.rows(), training.width()],
+        };
+        let recipes = Vec::from_iter(stack_of(self.recipe, plan.hidden.len()));
+        if let Some(saved) = self.saved.filter(|_| !self.has_own_trainer) {
+            saved.check_kinds(&recipes)?;
+        }
+        let mut plans = Vec::new();
+        for (index, recipe) in recipes.into_iter().enumerate() {
+            plans.push(plan.layer(index, recipe, self.offer(index)?, shape, &self.device)?);
+        }
+        let is_used =
+            |key: &String| plans.iter().any(|plan| entries(&plan.settings).contains_key(key));
+        match entries(&self.given).keys().find(|key| !is_used(key)) {
+            Some(name) => {
+                Err(Error::UnusedSetting { name: name.clone(), kind: self.recipe.name.into() })
+            }
+            None => Ok(plans),
+        }
+    }
+
+    /// Refuses values that Bernoulli units cannot model. The other rules of scaling give none.
+    fn check_range(&self, training: &Dataset, scaling: &Scaling, bottom: &LayerPlan) -> Result<()> {
+        let may_stray = matches!(self.given.scale, Some(Scale::None | Scale::Standard));
+        if may_stray && bottom.method.takes_probabilities && !self.has_own_trainer {
             let [least, greatest] = scaling.range(training);
             if least < 0.0 || greatest > 1.0 {
                 return Err(Error::Range { data: training.name().into(), least, greatest });
             }
         }
-        self.notice(&scaling.to_string());
-        if is_bernoulli
-            && scaling.rule == Scale::Unit
-            && training.image_shape().is_none()
-            && !training.is_8_bit()
+        Ok(())
+    }
+
+    /// Says what was decided about the data, and what is doubtful in the plans.
+    fn announce(
+        &self,
+        [training, held_out]: &[Dataset; 2],
+        scaling: &Scaling,
+        plans: &[LayerPlan],
+        tell: &mut dyn FnMut(Event<'_>),
+    ) {
+        tell(Event::Notice(&scaling.to_string()));
+        if let Some(advice) =
+            (plans[0].recipe.advise)(training, scaling).filter(|_| !self.has_own_trainer)
         {
-            self.notice(
-                "these columns look like measurements, which `grbm` usually models better than \
-                 `rbm`",
-            );
+            tell(Event::Notice(advice));
         }
         if held_out.rows() > 0 {
-            self.notice(&format!(
-                "{} of {} rows are held out",
-                held_out.rows(),
-                training.rows() + held_out.rows()
-            ));
+            let (held, all) = (held_out.rows(), training.rows() + held_out.rows());
+            tell(Event::Notice(&format!("{held} of {all} rows are held out")));
         }
-        for plan in plans {
-            let (size, batch) = (plan.settings.subset_size.unwrap_or(0), plan.pace.batch);
-            if size as f64 > (batch as f64).log2() {
-                self.warn(&format!(
-                    "{size} units can tell the {batch} rows of a batch apart by memorising them; \
-                     lower --subset-size or raise --batch"
-                ));
-            }
+        for warning in plans.iter().filter_map(|plan| plan.method.warning.as_ref()) {
+            tell(Event::Warning(warning));
         }
-        Ok(())
     }
 }
 
-/// Gives the model its whitening, and returns whitened patches of the training and held-out images.
+/// The input with its whitening, and whitened patches of the training and the held-out images.
 fn patch_examples(
-    model: &mut Model,
-    config: PatchConfig,
-    count: usize,
+    input: Input,
+    (config, count): (PatchConfig, usize),
     [training, held_out]: &[Dataset; 2],
     stream: Stream,
-) -> Result<[Examples; 2]> {
-    let sample = |images: &Dataset, count: usize, part: usize| {
-        config.sample(images, &model.scaling, count, stream.at(part), &model.device)
-    };
-    let patches = sample(training, count, 0)?;
+) -> Result<(Input, Examples, Option<Examples>)> {
+    let patches = config.sample(training, input.scaling(), count, stream.at(0), input.device())?;
     let whitening = Whitening::fit(patches.clone())?;
     let training = Examples::new(whitening.apply(patches));
+    let input = input.with_patches(Patches { config, whitening });
     let held_out = match held_out.rows() {
-        0 => training.select(Vec::new()),
-        _ => Examples::new(whitening.apply(sample(held_out, MONITORED_ROWS, 1)?)),
+        0 => None,
+        _ => input.whitened_patches(held_out, MEASURED_ROWS, stream.at(1))?.map(Examples::new),
     };
-    model.patches = Some(Patches { config, whitening });
-    Ok([training, held_out])
+    Ok((input, training, held_out))
 }
 
 /// The scaled training and held-out rows, with their classes if the whole has `labels`.
 fn row_examples(
-    model: &Model,
+    input: Input,
     [training, held_out]: &[Dataset; 2],
     labels: Option<&Labels>,
-) -> Result<[Examples; 2]> {
+) -> Result<(Input, Examples, Option<Examples>)> {
     let examples = |part: &Dataset| -> Result<Examples> {
-        let rows = model.inputs(part)?;
+        let rows = input.rows(part)?;
         let Some(classes) = labels.map(Labels::classes) else { return Ok(rows) };
         Ok(rows.with_labels(&holdout::classes_among(part.labels()?, classes)?, classes.len()))
     };
     let training = examples(training)?;
-    let held_out = match held_out.rows() {
-        0 => training.select(Vec::new()),
-        _ => examples(held_out)?,
-    };
-    Ok([training, held_out])
+    let held_out = (held_out.rows() > 0).then(|| examples(held_out)).transpose()?;
+    Ok((input, training, held_out))
 }

@@ -1,65 +1,116 @@
-//! Whether a saved run is the run that is being asked for.
+//! Going on from a saved run: the settings that it had, and whether it is the run being asked for.
 
-use super::plan::LayerPlan;
+use serde_json::Value;
+
+use super::{kinds::Recipe, plan::LayerPlan};
 use crate::{
-    Error, Model, Result,
-    config::entries,
-    model::{Provenance, Stage},
-    store::fingerprint,
+    digest::short_digest,
+    error::{Error, Result},
+    model::{Model, Provenance, Stage},
+    settings::{Settings, keys::entries},
 };
 
-/// Refuses other data or other settings, and names the first difference.
-pub fn check(
-    saved: &Model,
-    before: &Provenance,
-    now: &Provenance,
-    plans: &[LayerPlan],
-    is_custom: bool,
-) -> Result<()> {
-    let differs = |what: &str, before: String, now: String| {
-        Err(Error::Resume { what: what.into(), before, now })
-    };
-    if before.fingerprint != now.fingerprint {
-        let describe = |data: &Provenance| {
-            format!("{} ({} rows, fingerprint {})", data.data, data.rows, data.fingerprint)
-        };
-        return differs("the data", describe(before), describe(now));
+/// What a setting means when a saved layer lacks it, because the file is older than the setting.
+/// Each new setting with a default needs an entry: the value that trains as before.
+fn before_they_existed() -> Settings {
+    Settings::default().sample_inputs(false)
+}
+
+/// A run that is being resumed.
+#[derive(Clone, Copy)]
+pub struct Saved<'a> {
+    stages: &'a [Stage],
+    provenance: &'a Provenance,
+}
+
+impl<'a> Saved<'a> {
+    pub fn new(model: &'a Model) -> Result<Self> {
+        let provenance = model
+            .provenance()
+            .ok_or(Error::Cannot { task: "resume", reason: "it was not trained by harmonium" })?;
+        Ok(Self { stages: model.stack().stages(), provenance })
     }
-    for (Stage { layer, settings, history, .. }, plan) in saved.stages.iter().zip(plans) {
-        if !is_custom && layer.kind() != plan.kind.to_string() {
-            return differs("the kind", layer.kind(), plan.kind.to_string());
+
+    /// The settings that the user gives now, and then those that they gave before.
+    pub fn given(self, now: &Settings) -> Result<Settings> {
+        now.or(&self.provenance.settings)
+    }
+
+    /// The `given` settings, and then those that the layer at `index` had in force. So a run keeps
+    /// the defaults that it began with, whatever they are today.
+    pub fn offer(self, given: &Settings, index: usize) -> Result<Settings> {
+        let Some(Stage { settings, .. }) = self.stages.get(index) else { return Ok(given.clone()) };
+        let mut had = settings.or(&before_they_existed())?;
+        // The default patience follows the epochs.
+        if given.epochs.is_some_and(|epochs| Some(epochs) != had.epochs) {
+            had.patience = None;
         }
-        let (before, now) = (entries(settings), entries(&plan.settings));
-        // The default patience follows the epochs, and neither changes what has been run.
-        let mut keys = before
-            .keys()
-            .chain(now.keys())
-            .filter(|key| !["epochs", "patience"].contains(&key.as_str()));
-        if let Some(key) = keys.find(|&key| before.get(key) != now.get(key)) {
-            let show = |value: Option<&serde_json::Value>| {
-                value.map_or("unset".into(), ToString::to_string)
-            };
-            return differs(key, show(before.get(key)), show(now.get(key)));
-        }
-        if plan.pace.epochs < history.epochs.len() {
+        given.or(&had)
+    }
+
+    /// Refuses other rows.
+    pub fn check_data(self, now: &Provenance) -> Result<()> {
+        let before = self.provenance;
+        if before.fingerprint != now.fingerprint {
             return differs(
-                "epochs",
-                format!("{} already", history.epochs.len()),
-                plan.pace.epochs.to_string(),
+                "the data",
+                [before, now].map(|data| {
+                    format!("{} ({} rows, fingerprint {})", data.data, data.rows, data.fingerprint)
+                }),
             );
         }
+        Ok(())
     }
-    if before.label_fingerprint != now.label_fingerprint {
-        let digest = |data: &Provenance| data.label_fingerprint.clone().unwrap_or("unset".into());
-        return differs("the labels' fingerprint", digest(before), digest(now));
+
+    /// Refuses layers of other kinds.
+    pub fn check_kinds(self, recipes: &[&Recipe]) -> Result<()> {
+        let kinds = self
+            .stages
+            .iter()
+            .zip(recipes)
+            .map(|(stage, recipe)| [stage.layer.kind(), recipe.name.into()]);
+        kinds.filter(|[before, now]| before != now).try_for_each(|kinds| differs("the kind", kinds))
     }
-    if before.held_out != now.held_out {
-        let digest = |data: &Provenance| fingerprint(&format!("{:?}", data.held_out));
-        return differs(
-            "the fingerprint of the hold-out, which follows the labels,",
-            digest(before),
-            digest(now),
-        );
+
+    /// Refuses other settings, and names the first difference.
+    pub fn check_settings(self, plans: &[LayerPlan]) -> Result<()> {
+        let absent = entries(&before_they_existed());
+        for (Stage { settings, history, .. }, plan) in self.stages.iter().zip(plans) {
+            let sides = [entries(settings), entries(&plan.settings)];
+            // Neither of these changes what has been run.
+            let is_fixed = |key: &&String| !["epochs", "patience"].contains(&key.as_str());
+            for key in sides.iter().flat_map(|side| side.keys()).filter(is_fixed) {
+                let values = sides.each_ref().map(|side| side.get(key).or(absent.get(key)));
+                if values[0] != values[1] {
+                    return differs(
+                        key,
+                        values.map(|value| value.map_or("unset".into(), Value::to_string)),
+                    );
+                }
+            }
+            let (done, epochs) = (history.epochs.len(), plan.method.pace.epochs);
+            if epochs < done {
+                return differs("epochs", [format!("{done} already"), epochs.to_string()]);
+            }
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// Refuses other labels, whether the layers learned from them or they only chose the hold-out.
+    pub fn check_labels(self, now: &Provenance) -> Result<()> {
+        let runs = [self.provenance, now];
+        if runs[0].label_fingerprint != runs[1].label_fingerprint {
+            let digests = runs.map(|run| run.label_fingerprint.clone().unwrap_or("unset".into()));
+            return differs("the labels' fingerprint", digests);
+        }
+        if runs[0].held_out != runs[1].held_out {
+            let digests = runs.map(|run| short_digest(&format!("{:?}", run.held_out)));
+            return differs("the fingerprint of the hold-out, which follows the labels,", digests);
+        }
+        Ok(())
+    }
+}
+
+fn differs(what: &str, [before, now]: [String; 2]) -> Result<()> {
+    Err(Error::Resume { what: what.into(), before, now })
 }

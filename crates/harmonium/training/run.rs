@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, sync::Arc, time::Instant};
 use harmonium_models::{Examples, Layer, Tensors, Trainer};
 
 use super::{monitor::Monitor, plan::LayerPlan};
-use crate::{Epoch, Error, History, Result, model::Stage};
+use crate::{
+    error::{Error, Result, require},
+    model::{Epoch, History, Stage},
+    settings::Keep,
+};
 
 pub struct Run<'a> {
     plan: &'a LayerPlan,
@@ -66,6 +70,14 @@ impl<'a> Run<'a> {
             swap_rates: self.trainer.swap_rates(),
             ..self.monitor.measure(&*layer)
         };
+        let keep = self.plan.stopping.keep;
+        let can_keep = keep != Keep::Validation || epoch.validation_error.is_some();
+        require(
+            can_keep,
+            "keep",
+            "last or infomax for a layer that is no RBM or classifier",
+            keep,
+        )?;
         self.history.epochs.push(epoch.clone());
 
         self.snapshots.insert(number, Arc::clone(&layer));
@@ -92,6 +104,26 @@ impl<'a> Run<'a> {
             history: self.history.clone(),
             checkpoint: Arc::new(checkpoint),
         }
+    }
+
+    /// What the user should know about the finished layer.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.history.kept().is_some_and(|kept| kept.live_units == 0) {
+            warnings.push(format!(
+                "no unit came alive, so the features say nothing about the data; {}",
+                self.plan.recipe.revive
+            ));
+        }
+        let swap_rates = self.history.epochs.last().into_iter().flat_map(|last| &last.swap_rates);
+        if let Some(rate) = swap_rates.copied().reduce(f32::min).filter(|&rate| rate < 0.1) {
+            warnings.push(format!(
+                "the least swap rate is {:.1}%, so chains hardly cross between temperatures; \
+                 raise `temperatures`",
+                rate * 100.0
+            ));
+        }
+        warnings
     }
 }
 

@@ -3,7 +3,7 @@
 
 use harmonium_info::Infomax;
 
-use crate::{History, Keep};
+use crate::{model::History, settings::Keep};
 
 #[derive(Clone, Copy)]
 pub struct Stopping {

@@ -13,7 +13,7 @@ mod elementwise;
 mod gpu;
 mod host;
 mod mixture;
-mod patches;
+mod pooling;
 mod product;
 mod random;
 mod scalar;
@@ -24,7 +24,7 @@ pub use elementwise::{
 };
 pub use host::{matrix, select_rows, to_array, to_vec, vector};
 pub use mixture::{Mixture, Observation, Posterior};
-pub use patches::{Activation, PatchGrid, pool_patches};
+pub use pooling::{Activation, PatchGrid, pool_patches};
 pub use product::{Term, add_products, column_sums, mean_difference, product};
 pub use random::Stream;
 

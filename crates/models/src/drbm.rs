@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::{
-    Batch, Bernoulli, BinaryUnits, Categorical, Descent, Encoder, Kind, ModelError, Moments, Pace,
-    Rbm, Tensors, Units, error::require_strength, rbm::random_weight,
+    Batch, Bernoulli, BinaryUnits, Categorical, Descent, Encoder, Generative, Kind, ModelError,
+    Moments, Pace, Rbm, Tensors, Units, error::require_strength, rbm::random_weight,
 };
 
 /// What a [`Drbm`] is trained to raise.
@@ -259,6 +259,11 @@ impl Encoder for Drbm {
 
     fn log_class_probabilities(&self, rows: Tensor<2>) -> Option<Tensor<2>> {
         Some(self.log_posterior(&product(rows, self.weight.val())))
+    }
+
+    fn generative_given(&self, class: usize) -> Option<Box<dyn Generative>> {
+        let generates = self.config.objective != Objective::Discriminative;
+        (generates && class < self.config.classes).then(|| Box::new(self.given_class(class)) as _)
     }
 }
 

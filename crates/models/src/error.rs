@@ -8,7 +8,7 @@ pub enum ModelError {
     #[error("{name} must be {rule}, not {value}")]
     Setting { name: &'static str, rule: &'static str, value: f64 },
     #[error(
-        "training diverged in epoch {epoch}: the parameters grew without bound; lower --rate from \
+        "training diverged in epoch {epoch}: the parameters grew without bound; lower `rate` from \
          {rate}"
     )]
     Diverged { epoch: usize, rate: f32 },

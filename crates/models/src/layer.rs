@@ -35,6 +35,11 @@ pub trait Encoder: Send + Sync {
     fn generative(&self) -> Option<&dyn Generative> {
         None
     }
+
+    /// The distribution over the rows of one class, for a model of rows and classes together.
+    fn generative_given(&self, _class: usize) -> Option<Box<dyn Generative>> {
+        None
+    }
 }
 
 /// A type of model that a model file can hold.

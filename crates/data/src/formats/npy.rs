@@ -79,7 +79,7 @@ fn check_claims(start: &[u8]) -> Result<(), Problem> {
     binary::checked_size(numbers.map(|digits| digits.parse().unwrap_or(u64::MAX)), 1).map(drop)
 }
 
-/// Reads the one array of an archive, or the one named by `--array`, and perhaps one of labels.
+/// Reads the one array of an archive, or the one named by `array`, and perhaps one of labels.
 pub fn read_archive(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(malformed)?;
     let names: Vec<String> = (archive.file_names().filter_map(Result::ok))

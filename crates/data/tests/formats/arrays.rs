@@ -52,7 +52,7 @@ fn an_archive_of_several_arrays_needs_a_choice() {
         (npy("|u1", "False", "(2, 1)", &[7, 8]), npy("<U1", "False", "(2,)", b"b\0\0\0a\0\0\0"));
     assert_eq!(read(npz(&[("x.npy", x.clone())]), plain()).unwrap().rows(), 2);
     let both = npz(&[("x.npy", x), ("y.npy", y)]);
-    refused(read(&both, plain()), &["\"x\", \"y\"", "--array"]);
+    refused(read(&both, plain()), &["\"x\", \"y\"", "`array`"]);
     assert_eq!(names(&read(&both, plain().label_column("y")).unwrap()), ["b", "a"]);
     refused(read(npz(&[("xl/workbook.xml", vec![])]), plain()), &["spreadsheet"]);
 }

@@ -69,7 +69,7 @@ fn a_header_is_told_from_data() {
         );
     }
     let numbered = read("0,1,2\n0.5,7,8\n", plain()).unwrap();
-    assert!(numbered.rows() == 1 && numbered.notices()[0].contains("--header false"));
+    assert!(numbered.rows() == 1 && numbered.notices()[0].contains("`header = false`"));
     assert_eq!(read("0,1,2\n0.5,7,8\n", plain().header(false)).unwrap().rows(), 2);
     assert_eq!(read("x\n1\nTRUE\n", plain()).unwrap().to_array(), array![[1.0], [1.0]]);
 }
@@ -84,7 +84,7 @@ fn a_column_called_label_is_never_a_feature_and_an_id_is_noticed() {
     );
 
     let table = "name,note,x\nann,tall,1\nbob,short,2\n";
-    refused(read(table, plain().id("name")), &["line 2, column \"note\"", "\"tall\"", "--ignore"]);
+    refused(read(table, plain().id("name")), &["line 2, column \"note\"", "\"tall\"", "`ignore`"]);
     let data = read(table, plain().id("name").ignore(vec!["note".into()])).unwrap();
     assert_eq!((data.width(), data.ids().unwrap().names.join(" ")), (1, "ann bob".into()));
     refused(read("x,label,class\n1,2,3\n", plain()), &["could each be the label"]);
@@ -105,7 +105,7 @@ fn columns_are_matched_to_a_models_by_name() {
 fn a_missing_cell_is_named_dropped_filled_or_kept() {
     for cell in ["", "NA", "NaN", "inf", "#N/A"] {
         let table = format!("a,b\r\n1,2\r\n\r\n3,{cell}\r\n5,6\r\n");
-        refused(read(&table, plain()), &["line 4, column \"b\"", "--missing"]);
+        refused(read(&table, plain()), &["line 4, column \"b\"", "`missing = "]);
         assert_eq!(
             read(&table, plain().missing(Missing::Drop)).unwrap().to_array(),
             array![[1.0, 2.0], [5.0, 6.0]]
@@ -127,10 +127,10 @@ fn a_missing_cell_is_named_dropped_filled_or_kept() {
 #[test]
 fn an_ambiguous_comma_needs_a_decision() {
     let table = "a\tb\n1,234\t5\n12,500\t6\n";
-    refused(read(table, plain()), &["line 2", "\"1,234\"", "--decimal"]);
+    refused(read(table, plain()), &["line 2", "\"1,234\"", "`decimal = "]);
     assert_eq!(read(table, plain().decimal(Decimal::Point)).unwrap().to_array()[[0, 0]], 1234.0);
     assert_eq!(read(table, plain().decimal(Decimal::Comma)).unwrap().to_array()[[0, 0]], 1.234);
-    refused(read("a;b\n1.234,5;2\n", plain()), &["--decimal"]);
+    refused(read("a;b\n1.234,5;2\n", plain()), &["`decimal = "]);
     assert_eq!(
         read("a;b\n1.234,5;2\n", plain().decimal(Decimal::Comma)).unwrap().to_array()[[0, 0]],
         1234.5

@@ -2,12 +2,13 @@
 
 use harmonium_data::Dataset;
 use harmonium_info::{Infomax, UnitInformation};
-use harmonium_report::{Block, Mark, Page, Plot, Series, Table};
+use harmonium_render::{Block, Mark, Page, Plot, Series, Table};
 
-use super::{Accuracy, Controls, Run, Study, THETAS, Variant};
+use super::results::{Accuracy, Controls, THETAS, Trajectory, Variant};
 use crate::{
-    Model, Result,
-    experiments::spread,
+    error::Result,
+    experiments::study::{Study, percentages},
+    model::{History, Model},
     page::{training, units},
     statistics::mean_and_deviation,
 };
@@ -18,7 +19,7 @@ const PEAK: usize = 2;
 
 impl Variant {
     /// Each run's test accuracy at the epoch that `pick` names.
-    fn accuracies(&self, pick: impl Fn(&Run) -> usize) -> Vec<f64> {
+    fn accuracies(&self, pick: impl Fn(&Trajectory) -> usize) -> Vec<f64> {
         self.runs.iter().map(|run| run.accuracies[&pick(run)].test).collect()
     }
 
@@ -52,13 +53,12 @@ pub(super) fn page(
             &variant.runs[0].history,
             variant.settings.hidden.as_ref().map_or(0, |hidden| hidden[0]),
         );
-        let (peak, end) = (spread(&variant.at_peak()), spread(&variant.at_end()));
+        let (peak, end) = (percentages(&variant.at_peak()), percentages(&variant.at_end()));
         page.findings.push(format!(
             "Variant {}: {peak}% at the peak of AMI, and {end}% at the last epoch.",
             variant.label()
         ));
-        let history =
-            crate::History { kept_epoch: variant.runs[0].chosen[PEAK], ..history.clone() };
+        let history = History { kept_epoch: variant.runs[0].chosen[PEAK], ..history.clone() };
         page.findings.extend(
             training::finding(&history, units)
                 .map(|finding| format!("In its first run: {finding}")),
@@ -66,8 +66,8 @@ pub(super) fn page(
     }
     page.findings.push(format!(
         "Controls of the first variant's size: random patches {}%, OMP-1 {}%.",
-        spread(&controls.random_patches),
-        spread(&controls.omp1)
+        percentages(&controls.random_patches),
+        percentages(&controls.omp1)
     ));
 
     page.section("Table 1", [table(variants, controls)]);
@@ -97,7 +97,7 @@ fn table(variants: &[Variant], controls: &Controls) -> Block {
     ];
     let measured = measured
         .chain(controls)
-        .map(|(name, accuracies)| vec![name, spread(&accuracies), "measured".into()]);
+        .map(|(name, accuracies)| vec![name, percentages(&accuracies), "measured".into()]);
     let quoted = [
         ("GRBM (g), without early stopping", "77.0 ± 0.2"),
         ("GRBM (g), a-infomax, θ = 0", "79.7 ± 0.2"),
@@ -114,10 +114,10 @@ fn table(variants: &[Variant], controls: &Controls) -> Block {
     )
 }
 
-fn development(study: &Study<'_>, run: &Run) -> Result<Vec<Block>> {
+fn development(study: &Study<'_>, run: &Trajectory) -> Result<Vec<Block>> {
     let mut blocks = Vec::new();
     let strips = run.models.values().filter_map(|model| {
-        model.filter_tiles(&Vec::from_iter(0..model.stages[0].layer.units().min(20)), 20)
+        model.filter_tiles(&Vec::from_iter(0..model.stack().stages()[0].layer.units().min(20)), 20)
     });
     if let Some(tiles) = strips.reduce(|mut all, strip| {
         all.images.extend(strip.images);
@@ -146,7 +146,7 @@ fn development(study: &Study<'_>, run: &Run) -> Result<Vec<Block>> {
         Block::Plot("Overfitting would lower the test curve alone.".into(), plot),
     )?);
 
-    let history = crate::History { kept_epoch: run.chosen[PEAK], ..run.history.clone() };
+    let history = History { kept_epoch: run.chosen[PEAK], ..run.history.clone() };
     for (name, block) in
         ["ami", "live-units", "reconstruction", "fed"].into_iter().zip(training::blocks(&history))
     {
@@ -161,7 +161,7 @@ fn final_filters(study: &Study<'_>, variants: &[Variant], images: &Dataset) -> R
         let model: &Model = &variant.runs[0].models[&variant.runs[0].history.epochs.len()];
         let information: UnitInformation = model.unit_information(1, &model.bottom_rows(images)?);
         let ascending: Vec<usize> = information.ranking().into_iter().rev().collect();
-        if let Some(tiles) = model.filter_tiles(&units::spread(&ascending, 20), 20) {
+        if let Some(tiles) = model.filter_tiles(&units::evenly_spaced(&ascending, 20), 20) {
             let caption = format!(
                 "Variant {}: 20 filters, from the least mutual information to the greatest.",
                 variant.label()

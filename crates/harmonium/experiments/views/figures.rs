@@ -1,11 +1,11 @@
 //! The plots and the table that compare representations.
 
 use harmonium_info::Profile;
-use harmonium_report::{Block, Mark, Plot, Table};
+use harmonium_render::{Block, Mark, Plot, Table};
 
 use crate::{
-    Result,
-    experiments::Study,
+    error::Result,
+    experiments::study::Study,
     page::profile::{
         DEPENDENCE, ESTIMATE, GAIN, HELD_OUT, INFORMATION, INTERACTION, Measure, SHUFFLED, SIZE,
         VIEWS, against, by_size,

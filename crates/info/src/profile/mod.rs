@@ -67,7 +67,7 @@ pub enum ProfileError {
     LabelCount { rows: usize, labels: usize },
     #[error(
         "row {row}, unit {unit} is {value}, which is not a probability: turn activations into \
-         bits with --binarize zero or --binarize median"
+         bits with `binarize = zero` or `binarize = median`"
     )]
     NotProbability { row: usize, unit: usize, value: f32 },
 }

@@ -5,7 +5,7 @@
 
 mod elementwise;
 mod mixture;
-mod patches;
+mod pooling;
 mod product;
 mod sparse;
 mod threads;
@@ -22,7 +22,7 @@ pub use elementwise::{
     softplus_sum,
 };
 pub use mixture::posterior;
-pub use patches::pool_patches;
+pub use pooling::pool_patches;
 pub use product::{add_products, product};
 
 /// Whether a tensor is one that these kernels work on.

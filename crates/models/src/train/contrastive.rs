@@ -6,87 +6,21 @@ use burn::prelude::*;
 use harmonium_kernels::{Term, add_products, add_scaled, column_sums, on_worker, product};
 
 use super::{
-    PRESENT, Pace, Sampler, Trainer,
-    chains::{Chains, Phase},
-    has_diverged,
-    pace::Step,
+    chains::Chains,
+    config::{ContrastiveConfig, Sampler, Sparsity},
+    gradient::Gradient,
+    pace::{Pace, Step},
+    phase::Phase,
+    trainer::{PRESENT, Trainer, has_diverged},
 };
 use crate::{
     BinaryUnits, Examples, Generative, Layer, ModelError, Moments, Rbm, Tensors, Units,
-    error::{require, require_some, require_strength},
     tensors::{parameters, update_parameters},
     units::dot_rows,
 };
 
 /// How much of each batch's means goes into the running ones.
 const MEAN_RATE: f32 = 0.01;
-
-/// A pull on the hidden units towards being rarely on.
-#[derive(Clone, Copy, Debug)]
-pub struct Sparsity {
-    /// The share of rows in which each unit should be on: ρ.
-    pub target: f32,
-    /// The strength of the pull: λ.
-    pub strength: f32,
-}
-
-impl Sparsity {
-    pub(crate) fn check(&self) -> Result<(), ModelError> {
-        require(
-            self.target > 0.0 && self.target < 1.0,
-            "sparsity",
-            "between 0 and 1",
-            self.target,
-        )?;
-        require_strength(self.strength, "sparsity-strength")
-    }
-}
-
-/// The settings of [`Contrastive`]. The default is plain PCD-1.
-#[derive(Clone, Copy, Debug, derive_setters::Setters)]
-#[non_exhaustive]
-pub struct ContrastiveConfig {
-    /// How the model's half of the gradient is estimated.
-    pub sampler: Sampler,
-    /// The Gibbs steps for each update. More give a better distribution, at that many times the cost.
-    pub gibbs_steps: usize,
-    /// The number of chains. The default is one for each row of a batch.
-    pub chains: Option<usize>,
-    /// The temperatures of parallel tempering: 10 by default. Add more if a swap rate is under 10%.
-    pub temperatures: usize,
-    /// The share of each update that is repeated in the next, from 0 to below 1.
-    pub momentum: f32,
-    /// Follows the gradient of the same model written with each unit's mean subtracted, which
-    /// learns as well from inverted data as from the data itself.
-    pub centred: bool,
-    /// After each update, adds λ(ρ − mean probability) to the hidden biases, whatever the rate.
-    pub sparsity: Option<Sparsity>,
-    /// Under CD, ends each chain on the visible units' means and not on a sample. Values that vary
-    /// less than a coin does are otherwise drowned by the sampling noise.
-    pub mean_field: bool,
-    /// Samples each batch's values to states, so that the model fits the bits that are scored.
-    pub sample_inputs: bool,
-    /// A layer's parameters after its first, such as σ, reach the full rate only once the rate times
-    /// the number of updates comes to this. Learned at once, σ explains the data before any weight can.
-    pub warm_up: f32,
-}
-
-impl Default for ContrastiveConfig {
-    fn default() -> Self {
-        Self {
-            sampler: Sampler::Pcd,
-            gibbs_steps: 1,
-            chains: None,
-            temperatures: 10,
-            momentum: 0.0,
-            centred: false,
-            sparsity: None,
-            mean_field: false,
-            sample_inputs: false,
-            warm_up: 0.0,
-        }
-    }
-}
 
 /// Trains an [`Rbm`] of any units.
 pub struct Contrastive<V, H> {
@@ -111,21 +45,7 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
         config: ContrastiveConfig,
     ) -> Result<Self, ModelError> {
         pace.check()?;
-        require_some(config.gibbs_steps, "gibbs-steps")?;
-        require_some(config.chains.unwrap_or(1), "chains")?;
-        require(
-            config.temperatures >= 2,
-            "temperatures",
-            "at least 2",
-            config.temperatures as f64,
-        )?;
-        require(
-            (0.0..1.0).contains(&config.momentum),
-            "momentum",
-            "at least 0 and below 1",
-            config.momentum,
-        )?;
-        config.sparsity.as_ref().map(Sparsity::check).transpose()?;
+        config.check()?;
 
         let zeros = |all: Vec<Tensor<1>>| all.iter().map(Tensor::zeros_like).collect();
         Ok(Self {
@@ -148,64 +68,56 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
     }
 
     fn update(&mut self, rbm: Rbm<V, H>, batch: Tensor<2>, step: &Step) -> Rbm<V, H> {
-        let batch = if self.config.sample_inputs {
-            rbm.sample_inputs(batch, step.stream.named("inputs"))
-        } else {
-            batch
-        };
-        let data = Phase::of(&rbm, batch);
+        let data = self.positive_phase(&rbm, batch, step);
         let model = self.chains.advance(&rbm, &data, &self.means, step.stream);
-        let hidden_gradients = |phase: &Phase| {
-            rbm.hidden.gradients(phase.hidden.clone(), &|| {
-                product(phase.statistic.clone(), rbm.weight.val())
-            })
-        };
-        let contrast = |of_data: &[Tensor<2>], of_model: &[Tensor<2>]| -> Vec<Tensor<1>> {
-            of_data.iter().zip(of_model).map(|(up, down)| data.contrast(up, &model, down)).collect()
-        };
-        let gradients = [
-            contrast(&data.visible_gradients, &model.visible_gradients),
-            contrast(&hidden_gradients(&data), &hidden_gradients(&model)),
-        ];
+        let gradient = self.gradient(&rbm, &data, &model);
+        let rbm = self.apply(rbm, &gradient, step);
+        self.sparsify(rbm, &data)
+    }
 
+    fn positive_phase(&self, rbm: &Rbm<V, H>, batch: Tensor<2>, step: &Step) -> Phase {
+        if self.config.sample_inputs {
+            return Phase::of(rbm, rbm.sample_inputs(batch, step.stream.named("inputs")));
+        }
+        Phase::of(rbm, batch)
+    }
+
+    /// The gradient. It also moves the running mean, which centring and tempering follow.
+    fn gradient<'a>(&mut self, rbm: &Rbm<V, H>, data: &'a Phase, model: &'a Phase) -> Gradient<'a> {
         if self.config.centred || self.config.sampler == Sampler::Pt {
             let (old, new) = (self.means[1].clone(), data.mean(&data.hidden));
             self.means[1] = add_scaled(old, 1.0 - MEAN_RATE, new, MEAN_RATE);
         }
-        let mut terms = vec![data.correlation(step.rate), model.correlation(-step.rate)];
-        let offsets = self.config.centred.then(|| {
-            [
-                rbm.visible.statistic(self.means[0].clone().unsqueeze()).squeeze_dim(0),
-                self.means[1].clone(),
-            ]
-        });
-        if let Some([visible_offset, hidden_offset]) = offsets.clone() {
-            // ⟨(s − μ)(h − λ)ᵀ⟩ differs between the phases as ⟨s hᵀ⟩ does, less μ Δhᵀ and Δs λᵀ.
-            let visible_change = data.contrast(&data.statistic, &model, &model.statistic);
-            let hidden_change = data.contrast(&data.hidden, &model, &model.hidden);
-            let left = Tensor::stack::<2>(vec![visible_offset, visible_change], 0).t();
-            terms.push(Term {
-                scale: -step.rate,
-                left,
-                right: Tensor::stack(vec![hidden_change, hidden_offset], 0),
-            });
+        let gradient = Gradient::new(rbm, data, model);
+        if self.config.centred {
+            gradient.centred(&rbm.visible, self.means.clone())
+        } else {
+            gradient
         }
+    }
 
+    /// One step up the gradient, with momentum and weight decay.
+    fn apply(&mut self, rbm: Rbm<V, H>, gradient: &Gradient<'_>, step: &Step) -> Rbm<V, H> {
+        let terms = gradient.weight_terms(step.rate);
         let weight = rbm.weight.map(|weight| self.update_weight(weight, terms, step.rate));
-        let mut visible = self.update_units(rbm.visible, 0, &gradients[0], step);
-        let mut hidden = self.update_units(rbm.hidden, 1, &gradients[1], step);
+        let mut visible = self.update_units(rbm.visible, 0, &gradient.units[0], step);
+        let mut hidden = self.update_units(rbm.hidden, 1, &gradient.units[1], step);
         if let Some(([visible_offset, hidden_offset], change)) =
-            offsets.zip(self.weight_step.clone())
+            gradient.offsets.clone().zip(self.weight_step.clone())
         {
             // The biases take back what the new weights add to the mean input.
             visible = visible.shifted(-dot_rows(change.clone(), hidden_offset));
             hidden =
                 hidden.shifted(-product(visible_offset.unsqueeze(), change).squeeze_dim::<1>(0));
         }
-        if let Some(Sparsity { target, strength }) = self.config.sparsity {
-            hidden = hidden.shifted((target - H::probability(data.mean(&data.hidden))) * strength);
-        }
         Rbm { weight, visible, hidden }
+    }
+
+    /// Moves the hidden biases towards the sparsity target, if there is one.
+    fn sparsify(&self, rbm: Rbm<V, H>, data: &Phase) -> Rbm<V, H> {
+        let Some(Sparsity { target, strength }) = self.config.sparsity else { return rbm };
+        let shift = (target - H::probability(data.mean(&data.hidden))) * strength;
+        Rbm { hidden: rbm.hidden.shifted(shift), ..rbm }
     }
 
     fn update_weight(&mut self, weight: Tensor<2>, terms: Vec<Term>, rate: f32) -> Tensor<2> {

@@ -9,21 +9,24 @@ use burn::{
 };
 use harmonium_kernels::{AdamStep, Stream, adam, on_worker};
 
-use super::{PRESENT, Pace, Trainer, has_diverged};
+use super::{
+    pace::Pace,
+    trainer::{PRESENT, Trainer, has_diverged},
+};
 use crate::{
     Batch, Examples, Kind, Layer, ModelError, Tensors,
     tensors::{parameters, update_parameters},
 };
 
 /// The gradient of a loss for each parameter, flattened, in the order of the module's fields.
-type Gradient<M> = dyn Fn(&M, Batch, Stream) -> Result<Vec<Tensor<1>>, ModelError> + Send;
+type Derive<M> = dyn Fn(&M, Batch, Stream) -> Result<Vec<Tensor<1>>, ModelError> + Send;
 
 /// Trains a model of any [`Kind`] by Adam. Weight decay applies to its first parameter, which by
 /// convention is its weight matrix.
 pub struct Descent<M> {
     model: Option<M>,
     pace: Pace,
-    gradient: Box<Gradient<M>>,
+    gradient: Box<Derive<M>>,
     /// Adam's two running moments for each parameter.
     moments: Vec<[Tensor<1>; 2]>,
 }

@@ -2,56 +2,20 @@
 //! the caller.
 
 mod chains;
+mod config;
 mod contrastive;
 mod descent;
+mod gradient;
 mod pace;
-
-use std::sync::Arc;
-
-use burn::prelude::*;
-use harmonium_kernels::to_vec;
+mod phase;
+mod trainer;
 
 #[cfg(test)]
 pub(crate) use self::descent::differentiate;
 pub use self::{
-    chains::Sampler,
-    contrastive::{Contrastive, ContrastiveConfig, Sparsity},
+    config::{ContrastiveConfig, Sampler, Sparsity},
+    contrastive::Contrastive,
     descent::Descent,
     pace::{Pace, Schedule},
+    trainer::Trainer,
 };
-use crate::{Examples, Layer, ModelError, Tensors, tensors::parameters};
-
-/// A model in training.
-pub trait Trainer: Send {
-    /// Runs one pass over the examples. Its random numbers depend only on the seed and on `number`,
-    /// which counts from 1. After an error, the trainer is of no further use.
-    fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError>;
-
-    /// The model as it stands.
-    fn layer(&self) -> Arc<dyn Layer>;
-
-    /// Everything that the next epoch depends on: parameters, chains and the optimizer's memory.
-    fn state(&self) -> Tensors;
-
-    /// Goes back to a saved [`state`](Self::state).
-    fn restore(&mut self, state: &Tensors) -> Result<(), ModelError>;
-
-    /// Under parallel tempering, the last epoch's swap rate for each pair of temperatures.
-    fn swap_rates(&self) -> Vec<f32> {
-        Vec::new()
-    }
-}
-
-/// Whether any parameter is NaN or absurdly large. Binary units bound their gradients, so they can
-/// diverge without ever overflowing.
-fn has_diverged(module: &impl Module) -> bool {
-    let sizes = to_vec(Tensor::cat(
-        parameters(module).into_iter().map(|values| values.abs().mean()).collect(),
-        0,
-    ));
-    // The weights come first. A Gaussian unit's bias is as large as the user's data.
-    sizes.iter().any(|size| !size.is_finite()) || sizes[0] > 1e3
-}
-
-/// A trainer keeps its model in an `Option`, so that a step can own it and update it in place.
-const PRESENT: &str = "the model is put back at the end of every step";

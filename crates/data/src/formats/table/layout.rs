@@ -86,7 +86,7 @@ impl Layout {
             }
             if options.header.is_none() && first.iter().any(is_number) {
                 layout.notices.push(format!(
-                    "took line {} as the header; if it is data, give --header false",
+                    "took line {} as the header; if it is data, give `header = false`",
                     line(text, first)
                 ));
             }
@@ -97,7 +97,7 @@ impl Layout {
         } else if options.header.is_none() && alone_ascends(first, body) {
             layout.notices.push(format!(
                 "took line {} as data, though it alone is in order; if it names the columns, give \
-                 --header true",
+                 `header = true`",
                 line(text, first)
             ));
         }

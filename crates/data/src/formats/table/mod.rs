@@ -93,8 +93,8 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
             if looks_like_an_id(&contents, feature) {
                 let title = column_title(header, column);
                 contents.notices.push(format!(
-                    "column {title} looks like an id, but is used as a feature; see --id and \
-                     --ignore"
+                    "column {title} looks like an id, but is used as a feature; see `id` and \
+                     `ignore`"
                 ));
             }
         }

@@ -1,0 +1,60 @@
+//! The JSON document of a model file, and the names of its tensors.
+
+use std::fmt::Display;
+
+use harmonium_classify::{Evaluation, Svm};
+use harmonium_data::Scale;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    error::Error,
+    model::{history::History, input::Layout, patches::PatchConfig, provenance::Provenance},
+};
+
+/// The version of the model files that this release writes. It reads this and every earlier one.
+pub const FORMAT_VERSION: u64 = 1;
+pub const METADATA_KEY: &str = "harmonium";
+
+/// Whatever shows that a file is damaged.
+pub type Fault = Box<dyn std::error::Error>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    pub format_version: u64,
+    pub input: Layout,
+    pub scale: Scale,
+    pub patches: Option<PatchConfig>,
+    pub layers: Vec<LayerHeader>,
+    pub depth: usize,
+    pub classifier: Option<ClassifierHeader>,
+    pub training: Option<Provenance>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LayerHeader {
+    pub kind: String,
+    pub config: Value,
+    pub settings: Value,
+    pub history: History,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ClassifierHeader {
+    pub svm: Svm,
+    pub classes: Vec<String>,
+    pub evaluation: Evaluation,
+}
+
+/// The bottom layer's tensors go by their own names, as other tools expect.
+pub fn layer_prefix(index: usize) -> String {
+    if index == 0 { String::new() } else { format!("layer{}.", index + 1) }
+}
+
+pub fn checkpoint_prefix(index: usize) -> String {
+    format!("resume.layer{}.", index + 1)
+}
+
+pub fn damaged(name: &str, cause: impl Display) -> Error {
+    Error::Damaged { name: name.into(), cause: cause.to_string() }
+}

@@ -1,0 +1,54 @@
+//! How a model was trained, and on what.
+
+use std::path::Path;
+
+use harmonium_data::{Dataset, Labels};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest::short_digest,
+    settings::{Settings, keys::only_set},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The settings that the user gave.
+    #[serde(serialize_with = "only_set")]
+    pub settings: Settings,
+    pub data: String,
+    pub rows: usize,
+    pub fingerprint: String,
+    pub held_out: Vec<usize>,
+    /// The classes, if the layers learned from labels.
+    pub classes: Option<Vec<String>>,
+    /// A digest of those labels.
+    pub label_fingerprint: Option<String>,
+    pub is_finished: bool,
+}
+
+impl Provenance {
+    /// A finished training on `data`. `labels` are those that the layers learned from.
+    pub fn new(
+        settings: Settings,
+        data: &Dataset,
+        labels: Option<&Labels>,
+        held_out: Vec<usize>,
+    ) -> Self {
+        let digest = |labels: &Labels| short_digest(&Vec::from_iter(labels.names()).join("\n"));
+        Self {
+            settings,
+            data: Path::new(data.name()).file_name().unwrap_or_default().to_string_lossy().into(),
+            rows: data.rows(),
+            fingerprint: data.fingerprint(),
+            held_out,
+            classes: labels.map(|labels| labels.classes().to_vec()),
+            label_fingerprint: labels.map(digest),
+            is_finished: true,
+        }
+    }
+
+    /// Whether `data` has the very rows that training was given, in their order.
+    pub fn is_of(&self, data: &Dataset) -> bool {
+        self.rows == data.rows() && self.fingerprint == data.fingerprint()
+    }
+}

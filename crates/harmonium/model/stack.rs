@@ -1,0 +1,84 @@
+//! A model's layers, each of which takes the units of the one below as its input.
+
+use std::sync::Arc;
+
+use harmonium_models::{Examples, Layer, Tensors};
+
+use super::history::History;
+use crate::settings::Settings;
+
+/// A layer, and its training.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub layer: Arc<dyn Layer>,
+    /// The settings in force, defaults included.
+    pub settings: Settings,
+    pub history: History,
+    /// What training needs in order to go on.
+    pub checkpoint: Arc<Tensors>,
+}
+
+impl Stage {
+    /// A layer that was trained elsewhere.
+    pub fn imported(layer: Arc<dyn Layer>) -> Self {
+        let (settings, history, checkpoint) = Default::default();
+        Self { layer, settings, history, checkpoint }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    stages: Vec<Stage>,
+    /// The number of layers that the features pass through: at least 1, if there are any.
+    depth: usize,
+}
+
+impl Stack {
+    /// The stack with one more layer, which now gives the features.
+    pub fn with(mut self, stage: Stage) -> Self {
+        self.stages.push(stage);
+        Self { depth: self.stages.len(), ..self }
+    }
+
+    /// The stack with its features taken from this layer, counted from 1, if it has one.
+    pub fn at_depth(&self, depth: usize) -> Option<Self> {
+        (1..=self.stages.len()).contains(&depth).then(|| Self { depth, ..self.clone() })
+    }
+
+    /// The stack after `edit` has seen each stage. It must keep each layer's size.
+    pub fn edited(&self, edit: impl FnMut(&mut Stage)) -> Self {
+        let mut stack = self.clone();
+        stack.stages.iter_mut().for_each(edit);
+        stack
+    }
+
+    /// Every stage, from the bottom.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The stages that the features pass through.
+    pub fn in_use(&self) -> &[Stage] {
+        &self.stages[..self.depth]
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub fn bottom(&self) -> Option<&dyn Layer> {
+        self.stages.first().map(|stage| &*stage.layer)
+    }
+
+    pub fn top(&self) -> Option<&dyn Layer> {
+        self.stages.last().map(|stage| &*stage.layer)
+    }
+
+    /// Rows after so many layers.
+    pub fn through(&self, layers: usize, rows: Examples) -> Examples {
+        self.stages[..layers]
+            .iter()
+            .map(|stage| Arc::clone(&stage.layer))
+            .fold(rows, |rows, layer| rows.map(layer.units(), move |rows| layer.encode(rows)))
+    }
+}

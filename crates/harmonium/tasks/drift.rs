@@ -1,0 +1,41 @@
+//! Whether data is like the data that a model was trained on.
+
+use harmonium_data::{Dataset, Scale};
+use harmonium_models::States;
+
+use crate::model::Model;
+
+const BYTE_FACTOR: f64 = 1.0 / 255.0;
+
+impl Model {
+    /// A warning if the data seems to be in other units than the model was trained on, as when
+    /// pixels go up to 255 where they went up to 1, or the reverse.
+    pub fn range_warning(&self, data: &Dataset) -> Option<String> {
+        let data = self.input().conform(data).ok()?;
+        let some =
+            data.select(&Vec::from_iter((0..data.rows()).step_by(data.rows().div_ceil(1000))));
+        let (name, [least, greatest]) = (data.name(), self.input().scaling_for(&data).range(&some));
+        let takes_bytes =
+            self.input().scaling().factors.iter().all(|&factor| factor == BYTE_FACTOR);
+        if takes_bytes && least >= 0.0 && greatest > 0.0 && greatest <= BYTE_FACTOR {
+            return Some(format!(
+                "{name} has values up to 1, but the model was trained on values up to 255; check \
+                 its units"
+            ));
+        }
+        let bottom = self.stack().bottom().and_then(|layer| layer.generative());
+        let takes_bits =
+            bottom.is_some_and(|rbm| matches!(rbm.visible_states(), States::Binary { .. }));
+        let expected = match self.input().scaling().rule {
+            Scale::Standard => -1000.0..=1000.0,
+            rule if rule == Scale::Unit || takes_bits => -10.0..=10.0,
+            _ => return None,
+        };
+        let far =
+            [least, greatest].into_iter().find(|end| end.is_finite() && !expected.contains(end))?;
+        Some(format!(
+            "once scaled, {name} has values such as {far:.0}, far outside what the model was \
+             trained on; check its units"
+        ))
+    }
+}

@@ -1,0 +1,15 @@
+//! What a trained model does. Each file adds its methods to [`Model`](crate::Model).
+
+mod classify;
+pub mod confusion;
+mod drift;
+mod encode;
+mod impute;
+pub mod picture;
+mod predict;
+mod profile;
+mod sample;
+mod samples;
+mod score;
+
+pub use self::{classify::Classification, predict::Predictions, samples::Samples, score::Score};

@@ -1,0 +1,237 @@
+//! How likely the data is under a model.
+
+use std::{f64::consts::TAU, path::Path};
+
+use harmonium_data::{Dataset, Ids, write_rows};
+use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
+use harmonium_models::{Annealing, Estimate, Examples, Generative, States};
+use ndarray::Array2;
+use serde::Serialize;
+
+use crate::{
+    error::{Error, Result, require},
+    limits::check_matrix,
+    model::Model,
+    settings::{Estimator, ScoreSettings},
+    statistics::{MEASURED_ROWS, fixed_sample, mean_and_error},
+};
+
+/// `auto` sums exactly if that takes no more than so many operations.
+const EXACT_BUDGET: f64 = 1e11;
+
+/// A model's likelihood. Each `_se` is the standard error of the estimate before it, and each
+/// likelihood is a mean over the rows, in the units of the user's data.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The estimator that was used.
+    pub estimator: Estimator,
+    /// ln Z.
+    pub log_partition: Option<f64>,
+    /// See `log_partition`. It is 0 for the exact sum.
+    pub log_partition_se: Option<f64>,
+    /// A 95% interval for ln Z.
+    pub log_partition_interval: Option<[f64; 2]>,
+    /// The number of equally weighted annealing runs that would be as informative.
+    pub effective_sample_size: Option<f64>,
+    /// The mean of ln p(row).
+    pub log_likelihood_nats: Option<f64>,
+    /// From both the spread of the rows and the error of ln Z.
+    pub log_likelihood_nats_se: Option<f64>,
+    /// ln Z by annealing in reverse, which tends to be too high.
+    pub reverse_log_partition: Option<f64>,
+    /// See `reverse_log_partition`.
+    pub reverse_log_partition_se: Option<f64>,
+    /// The likelihood with that ln Z, which tends to be too low.
+    pub reverse_log_likelihood_nats: Option<f64>,
+    /// The mean pseudo-log-likelihood.
+    pub pseudo_log_likelihood_nats: Option<f64>,
+    /// See `pseudo_log_likelihood_nats`.
+    pub pseudo_log_likelihood_nats_se: Option<f64>,
+    /// The baseline: independent units, fitted to these same rows.
+    pub independent_log_likelihood_nats: f64,
+    /// Each row's own score, in input order. The lowest are the outliers.
+    #[serde(skip)]
+    pub row_scores: Vec<f64>,
+    /// What was done to the data.
+    pub notices: Vec<String>,
+    /// Reasons to doubt the estimate.
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    ids: Option<Ids>,
+}
+
+impl Score {
+    /// Writes each row's score to a `.csv` or `.npy` file.
+    pub fn save_rows(&self, path: impl AsRef<Path>) -> Result<()> {
+        let name = if self.estimator == Estimator::Pseudo {
+            "pseudo_log_likelihood_nats"
+        } else {
+            "log_likelihood_nats"
+        };
+        let column =
+            Array2::from_shape_fn([self.row_scores.len(), 1], |(row, _)| self.row_scores[row]);
+        Ok(write_rows(
+            path.as_ref(),
+            &[name.into()],
+            self.ids.as_ref(),
+            self.row_scores.len(),
+            [column].into_iter(),
+        )?)
+    }
+
+    fn note_forward(&mut self, forward: &Estimate, runs: usize) {
+        let effective = forward.effective_sample_size;
+        self.effective_sample_size = Some(effective);
+        if effective < (runs as f64 / 5.0).max(10.0) {
+            self.warnings.push(format!(
+                "only {effective:.1} of {runs} annealing runs count, so do not trust this \
+                 estimate or its interval; raise `steps`"
+            ));
+        }
+    }
+
+    /// `mean` is the rows' mean score, but for ln Z.
+    fn note_reverse(&mut self, reverse: &Estimate, forward: &Estimate, mean: f64) {
+        self.reverse_log_partition = Some(reverse.log_partition);
+        self.reverse_log_partition_se = Some(reverse.log_partition_se);
+        self.reverse_log_likelihood_nats = Some(mean - reverse.log_partition);
+        let error = reverse.log_partition_se.hypot(forward.log_partition_se);
+        if reverse.log_partition - forward.log_partition > 1.0 + 3.0 * error {
+            self.warnings.push(
+                "the two directions disagree, so the truth is only known to lie between them; \
+                 raise `steps`"
+                    .into(),
+            );
+        }
+    }
+}
+
+impl Model {
+    /// The likelihood of the data under the bottom layer, which must be an RBM or a GRBM.
+    pub fn score(&self, data: &Dataset, settings: &ScoreSettings) -> Result<Score> {
+        let rbm = self.bottom_rbm("be scored")?;
+        let defaults = Annealing::default();
+        let annealing = defaults
+            .runs(settings.runs.unwrap_or(defaults.runs))
+            .steps(settings.steps.unwrap_or(defaults.steps));
+        require(annealing.runs >= 2, "runs", "at least 2", annealing.runs)?;
+        require(annealing.steps >= 1, "steps", "at least 1", 0)?;
+        let layer = &self.stack().stages()[0].layer;
+        check_matrix(
+            "the annealing runs",
+            &[annealing.runs, layer.inputs().max(layer.units())],
+            self.device(),
+        )?;
+
+        let is_quick = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= EXACT_BUDGET
+            && rbm.exact_terms() <= 2f64.powi(24);
+        let anneals = settings.reverse || settings.runs.or(settings.steps).is_some();
+        let estimator = match settings.estimator.unwrap_or_default() {
+            Estimator::Auto if is_quick && !anneals => Estimator::Exact,
+            Estimator::Auto => Estimator::Ais,
+            chosen => chosen,
+        };
+        require(
+            !anneals || estimator == Estimator::Ais,
+            "estimator",
+            "ais when reverse, runs or steps is given",
+            estimator,
+        )?;
+        let mut score = Score { estimator, ids: data.ids().cloned(), ..Score::default() };
+        if self.stack().stages().len() > 1 {
+            score.notices.push("only the bottom layer of the stack is scored".into());
+        }
+        let (rows, stream) = (self.input().rows(data)?, Stream::new(settings.seed.unwrap_or(0)));
+        on_worker(|| {
+            self.score_rows(rbm, &rows, stream, &mut score);
+            let (mean, error) = mean_and_error(&score.row_scores);
+            if estimator == Estimator::Pseudo {
+                (score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se) =
+                    (Some(mean), Some(error));
+                return Ok(score);
+            }
+
+            let (log_partition, its_error) = if estimator == Estimator::Exact {
+                (rbm.exact_log_partition()?, 0.0)
+            } else {
+                let some = fixed_sample(&rows, MEASURED_ROWS.min((1 << 24) / rows.width()).max(1));
+                let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
+                let forward = rbm.anneal(start.clone(), annealing, stream.named("forward"));
+                score.note_forward(&forward, annealing.runs);
+                if settings.reverse {
+                    let reverse = rbm.anneal_in_reverse(start, annealing, stream.named("reverse"));
+                    score.note_reverse(&reverse, &forward, mean);
+                }
+                (forward.log_partition, forward.log_partition_se)
+            };
+            score.row_scores.iter_mut().for_each(|row| *row -= log_partition);
+            (score.log_partition, score.log_partition_se) = (Some(log_partition), Some(its_error));
+            score.log_partition_interval =
+                Some([-1.96, 1.96].map(|reach| log_partition + reach * its_error));
+            (score.log_likelihood_nats, score.log_likelihood_nats_se) =
+                (Some(mean - log_partition), Some(error.hypot(its_error)));
+            Ok(score)
+        })
+    }
+
+    /// Fills in each row's score, but for ln Z, and the baseline.
+    fn score_rows(&self, rbm: &dyn Generative, data: &Examples, stream: Stream, score: &mut Score) {
+        let states = rbm.visible_states();
+        let log_jacobian = if matches!(states, States::Real { .. }) {
+            self.input().scaling().log_jacobian()
+        } else {
+            0.0
+        };
+        let (mut sums, mut any_sampled) = (vec![0.0; data.width()], false);
+        for (number, chunk) in data.chunks().enumerate() {
+            let observed = rbm.sample_inputs(chunk.inputs.clone(), stream.named("bits").at(number));
+            any_sampled = any_sampled
+                || (observed.clone() - chunk.inputs).abs().max().into_scalar::<f32>() > 0.0;
+            sums.iter_mut()
+                .zip(to_vec(column_sums(observed.clone())))
+                .for_each(|(sum, part)| *sum += f64::from(part));
+            let scores = match score.estimator {
+                Estimator::Pseudo => {
+                    rbm.pseudo_log_likelihood(observed, stream.named("pseudo").at(number))
+                }
+                _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
+            };
+            score.row_scores.extend(scores.into_iter().map(|row| row + log_jacobian));
+        }
+        if any_sampled {
+            score.notices.push(
+                "values between 0 and 1 were sampled to bits with the seed, and the score is that \
+                 of the bits"
+                    .into(),
+            );
+        }
+
+        let p_log_p = |p: f64| if p > 0.0 { p * p.ln() } else { 0.0 };
+        let means = sums.iter().map(|sum| sum / data.rows() as f64);
+        score.independent_log_likelihood_nats = match states {
+            States::Binary { off, on, .. } => means
+                .map(|mean| (mean - f64::from(off)) / f64::from(on - off))
+                .map(|p| p_log_p(p) + p_log_p(1.0 - p))
+                .sum(),
+            States::OneHot { .. } => means.map(p_log_p).sum(),
+            // The floor keeps a constant column from having an infinite density.
+            _ => {
+                to_vec(data.moments().variance)
+                    .into_iter()
+                    .map(|variance| -((TAU * f64::from(variance).max(1e-6)).ln() + 1.0) / 2.0)
+                    .sum::<f64>()
+                    + log_jacobian
+            }
+        };
+    }
+
+    /// The bottom layer, if it is a distribution over whole rows.
+    pub(super) fn bottom_rbm(&self, task: &'static str) -> Result<&dyn Generative> {
+        if self.input().patches().is_some() {
+            return Err(Error::Cannot { task, reason: "it models patches, not whole images" });
+        }
+        let rbm = self.stack().bottom().and_then(|layer| layer.generative());
+        rbm.ok_or(Error::Cannot { task, reason: "its bottom layer is not an RBM or a GRBM" })
+    }
+}

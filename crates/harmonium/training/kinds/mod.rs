@@ -1,0 +1,59 @@
+//! The kinds of model. Each has a file that holds its recipe: all that the library knows about it.
+
+mod drbm;
+mod grbm;
+pub mod outside;
+mod rbm;
+mod recipe;
+mod ssbe;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
+use self::recipe::Place;
+pub use self::recipe::{Method, Recipe};
+
+/// A built-in type of model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantArray, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// A Bernoulli RBM, for bits, probabilities and grey pixels.
+    Rbm,
+    /// A Gaussian RBM, for measurements and natural images. In a stack, it is the bottom layer.
+    Grbm,
+    /// A discriminative RBM, which classifies by itself. In a stack, it is the top layer.
+    Drbm,
+    /// A stochastic supervised binary encoder. In a stack, it is the top layer.
+    Ssbe,
+}
+
+impl ModelKind {
+    /// Every built-in kind.
+    pub const ALL: &[Self] = <Self as VariantArray>::VARIANTS;
+
+    /// Whether it learns from labels.
+    pub fn is_supervised(self) -> bool {
+        self.recipe().needs_labels
+    }
+
+    pub(crate) fn recipe(self) -> &'static Recipe {
+        match self {
+            Self::Rbm => &rbm::RECIPE,
+            Self::Grbm => &grbm::RECIPE,
+            Self::Drbm => &drbm::RECIPE,
+            Self::Ssbe => &ssbe::RECIPE,
+        }
+    }
+}
+
+/// The recipe for each of so many layers, from the bottom. RBMs fill the places that `own` leaves.
+pub fn stack_of(own: &'static Recipe, layers: usize) -> impl Iterator<Item = &'static Recipe> {
+    (1..=layers).map(move |number| match own.place {
+        Place::Bottom if number > 1 => &rbm::RECIPE,
+        Place::Top if number < layers => &rbm::RECIPE,
+        Place::Bottom | Place::Top | Place::Every => own,
+    })
+}

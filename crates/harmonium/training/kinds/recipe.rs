@@ -1,0 +1,75 @@
+//! What a kind of model must say about itself. No field has a default, so none can be overlooked.
+
+use harmonium_data::{Dataset, Scale, Scaling};
+use harmonium_models::{ContrastiveConfig, ModelError, Pace, Trainer};
+
+use crate::{
+    error::Result,
+    model::file::LayerTypes,
+    settings::Keep,
+    training::{planner::Planner, start::LayerStart},
+};
+
+/// A sentence for the user, if there is anything to say.
+type Remark = Option<&'static str>;
+
+pub struct Recipe {
+    /// The kind's name, which is also that of its layer in a model file.
+    pub name: &'static str,
+    /// Adds the types of layer that it trains, so that their files open.
+    pub layer_types: fn(&mut LayerTypes),
+    pub needs_labels: bool,
+    pub place: Place,
+    /// Whether it can be trained on patches of images.
+    pub takes_patches: bool,
+    /// The rule for whole rows, where the setting is `auto`.
+    pub scale: Scale,
+    /// Takes the kind's settings, with their defaults. Any that it leaves are refused.
+    pub plan: fn(&mut Planner) -> Result<Method>,
+    /// Advice on the training rows, when it is the bottom layer.
+    pub advise: fn(&Dataset, &Scaling) -> Remark,
+    /// Makes the choices that depend on the layer's rows, and says what it chose.
+    pub adapt: fn(&mut LayerStart<'_>) -> Remark,
+    /// What to change when no unit comes alive.
+    pub revive: &'static str,
+}
+
+/// Which layers of a stack are of the kind itself.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Bottom,
+    Top,
+    Every,
+}
+
+type Build = dyn Fn(&LayerStart<'_>) -> Result<Box<dyn Trainer>, ModelError>;
+
+/// How one layer is trained, with every setting resolved.
+pub struct Method {
+    pub pace: Pace,
+    pub contrastive: ContrastiveConfig,
+    /// Which epoch is kept, unless the user says.
+    pub keep: Keep,
+    /// Whether the layer's input must lie within [0, 1].
+    pub takes_probabilities: bool,
+    /// What is probably wrong with these settings.
+    pub warning: Option<String>,
+    pub trainer: Box<Build>,
+}
+
+impl Method {
+    /// A method that takes any input, runs no chains, and keeps its last epoch.
+    pub fn new(
+        pace: Pace,
+        trainer: impl Fn(&LayerStart<'_>) -> Result<Box<dyn Trainer>, ModelError> + 'static,
+    ) -> Self {
+        Self {
+            pace,
+            contrastive: ContrastiveConfig::default(),
+            keep: Keep::Last,
+            takes_probabilities: false,
+            warning: None,
+            trainer: Box::new(trainer),
+        }
+    }
+}
