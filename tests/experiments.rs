@@ -1,6 +1,9 @@
 //! The papers' experiments, at the smallest size that exercises them.
 
-use crate::sandbox::Sandbox;
+use crate::{
+    compatibility::{RELEASED, assert_keys},
+    sandbox::Sandbox,
+};
 
 /// Writes 8 × 8 images of the digits 0 to 3 as bars, in an IDX folder called `bars`.
 fn bars(sandbox: &Sandbox) {
@@ -55,6 +58,7 @@ fn the_infomax_experiment_reuses_its_parts() {
     sandbox.write("small.toml", "hidden = 12\nepochs = 6\npatch-count = 600");
     let line = "reproduce infomax bars --quick --variants c,g --config small.toml --out out";
     let first = sandbox.json(line);
+    assert_keys(&RELEASED["experiments"]["infomax"], &first, line);
     assert_eq!(first["controls"]["omp1"][0], 1.0);
     assert!(
         sandbox.text("out/report.html").contains("quoted")
@@ -75,6 +79,7 @@ fn the_views_and_drbm_experiments_run() {
         views["representations"][0]["test"]["profile"][47]["information_bits"].as_f64().unwrap()
             > 0.99
     );
+    assert_keys(&RELEASED["experiments"]["views"], &views, "views");
     assert!(sandbox.path("views/figure-2c-test.svg").exists());
     assert!(
         sandbox.number("reproduce drbm bars --quick --out drbm", "models/1/runs/0/test_error")

@@ -12,10 +12,10 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use crate::sandbox::Sandbox;
 
-const FIXTURES: [&str; 6] = ["rbm", "grbm", "stack", "drbm", "ssbe", "patches"];
+pub const FIXTURES: [&str; 6] = ["rbm", "grbm", "stack", "drbm", "ssbe", "patches"];
 
 fn fixture(name: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name)
+    crate::sandbox::fixture("v1").join(name)
 }
 
 fn model_bytes(name: &str) -> Vec<u8> {

@@ -1,10 +1,13 @@
 //! The program and the library, used as their users use them.
 
 mod backends;
+mod compatibility;
 mod conformance;
+mod custom;
 mod experiments;
 mod files;
 mod generative;
+mod help;
 mod inputs;
 mod labels;
 mod pipeline;

@@ -73,6 +73,10 @@ impl Sandbox {
     }
 }
 
+pub fn fixture(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
 pub fn parts(output: Output) -> (Option<i32>, String, String) {
     (
         output.status.code(),
