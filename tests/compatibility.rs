@@ -86,10 +86,10 @@ fn json_keys_file_names_and_table_headers_are_unchanged() {
 
 /// A new setting fails this until `training/resume.rs` says what its absence means.
 #[test]
-fn files_of_version_1_resume_with_the_settings_that_they_had() {
+fn files_of_every_version_resume_with_the_settings_that_they_had() {
     let sandbox = sandbox();
-    for name in crate::files::FIXTURES {
-        std::fs::copy(fixture(&format!("v1/{name}.safetensors")), sandbox.path("m")).unwrap();
+    for name in crate::files::every_fixture() {
+        std::fs::copy(fixture(&format!("{name}.safetensors")), sandbox.path("m")).unwrap();
         let (before, tensors) = (sandbox.json("inspect m"), crate::resume::tensors(&sandbox, "m"));
         let kind = before["layers"][0]["kind"].as_str().unwrap();
         sandbox.run(&format!("train {kind} rows.csv --epochs 6 --resume --out m"));

@@ -1,8 +1,15 @@
 //! Models and layers that come from outside the library.
 
+use std::sync::Arc;
+
 use harmonium::{
-    Backend, Dataset, Keep, LayerStart, Model, ReadOptions, Sampler, Settings, Training,
-    models::{DrbmConfig, ModelError, Moments, SsbeConfig, Stream, SubsetLoss, Trainer},
+    Backend, Dataset, Keep, LayerStart, Model, ModelKind, ReadOptions, Representation,
+    SampleSettings, Sampler, Settings, Training,
+    models::{
+        Bernoulli, DrbmConfig, Encoder, Examples, Gaussian, Layer, ModelError, Moments, Rbm,
+        SsbeConfig, Stream, SubsetLoss, Tensors, Trainer, Units,
+    },
+    ndarray::Array2,
 };
 
 use crate::sandbox::measurements;
@@ -50,5 +57,60 @@ fn a_layer_becomes_a_model_that_predicts_and_survives_its_file() {
     assert_eq!(loaded.predict(&data()).unwrap().scores, model.predict(&data()).unwrap().scores);
     for (layer, message) in [(drbm(4, 3), "5 values"), (drbm(5, 2), "3 classes")] {
         assert!(Model::from_layer(layer, &data()).unwrap_err().to_string().contains(message));
+    }
+}
+
+#[test]
+fn a_marginal_drbm_has_filters_but_is_not_affine() {
+    let moments = Moments::constant(5, 0.5, &Backend::Auto.device().unwrap());
+    let config = DrbmConfig::new(5, 4, 3).representation(Representation::Marginal);
+    let drbm = config.init(&moments, 0.01, Stream::new(0));
+    assert!(drbm.affine().is_none() && drbm.filters().unwrap().dims() == [5, 4]);
+}
+
+/// Whatever an upper layer's states are, the one below must be given states of its own.
+#[test]
+fn a_stack_passes_only_bits_down() {
+    let bits = Array2::from_shape_fn([50, 1], |(row, _)| (row % 2) as f32);
+    let settings = Settings::default().hidden(vec![1, 1]).epochs(1).rate(1e-9).weight_scale(0.0);
+    let training = Training::new(ModelKind::Rbm, settings).trainer(|start| {
+        let wide = Gaussian::from_moments(&Moments::constant(1, 0.5, start.device))
+            .with_sigma_times(100.0);
+        if start.number == 2 {
+            return start.rbm::<_, Bernoulli>(wide);
+        }
+        // The row is 0 or 1 as the hidden unit is, to within 0.001.
+        let mut rbm = Rbm::new(
+            wide.with_sigma_times(1e-5),
+            Bernoulli::from_moments(&start.moments),
+            0.0,
+            Stream::new(0),
+        );
+        rbm.weight = rbm.weight.map(|weight| weight + 1000.0);
+        rbm.visible.bias = rbm.visible.bias.map(|bias| bias * 0.0);
+        Ok(Box::new(Fixed(Arc::new(rbm))))
+    });
+    let model = training.run(&Dataset::from_array(bits.view()).unwrap()).unwrap();
+    let rows = model.sample(&SampleSettings::default().steps(2)).unwrap().rows;
+    assert!(rows.iter().all(|value| value.abs().min((value - 1.0).abs()) < 0.01), "{rows}");
+}
+
+struct Fixed(Arc<dyn Layer>);
+
+impl Trainer for Fixed {
+    fn epoch(&mut self, _: usize, _: &Examples) -> Result<(), ModelError> {
+        Ok(())
+    }
+
+    fn layer(&self) -> Arc<dyn Layer> {
+        Arc::clone(&self.0)
+    }
+
+    fn state(&self) -> Tensors {
+        self.0.tensors()
+    }
+
+    fn restore(&mut self, _: &Tensors) -> Result<(), ModelError> {
+        Ok(())
     }
 }

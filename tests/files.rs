@@ -6,13 +6,21 @@ use std::{
     path::PathBuf,
 };
 
-use harmonium::{Backend, Dataset, Loader, Model, ReadOptions};
+use harmonium::{
+    Backend, Dataset, FORMAT_VERSION, Loader, Model, ModelKind, ReadOptions, Settings, Training,
+    models::Grbm,
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 
 use crate::sandbox::Sandbox;
 
 pub const FIXTURES: [&str; 6] = ["rbm", "grbm", "stack", "drbm", "ssbe", "patches"];
+
+/// The path of each model of each format version, without its extension.
+pub fn every_fixture() -> impl Iterator<Item = String> {
+    (1..=FORMAT_VERSION).flat_map(|version| FIXTURES.map(|name| format!("v{version}/{name}")))
+}
 
 fn fixture(name: &str) -> PathBuf {
     crate::sandbox::fixture("v1").join(name)
@@ -23,9 +31,10 @@ fn model_bytes(name: &str) -> Vec<u8> {
 }
 
 #[test]
-fn files_of_version_1_give_their_recorded_outputs() {
+fn files_of_every_version_give_their_recorded_outputs() {
     let rows = Dataset::open(fixture("rows.csv"), &ReadOptions::default()).unwrap();
-    for name in FIXTURES {
+    for name in every_fixture() {
+        let fixture = crate::sandbox::fixture;
         let model = Model::load(fixture(&format!("{name}.safetensors"))).unwrap();
         let recorded = |what: &str| {
             Dataset::open(
@@ -52,6 +61,47 @@ fn files_of_version_1_give_their_recorded_outputs() {
                 "{name}"
             );
         }
+    }
+}
+
+#[test]
+fn the_earliest_version_that_holds_a_model_is_written_and_long_lists_stay_out_of_the_header() {
+    let header = |model: &Model| {
+        let bytes = model.to_bytes().unwrap();
+        let metadata = SafeTensors::read_metadata(&bytes).unwrap().1;
+        serde_json::from_str::<serde_json::Value>(
+            &metadata.metadata().as_ref().unwrap()["harmonium"],
+        )
+        .unwrap()
+    };
+    let old = header(&Model::from_bytes(&model_bytes("drbm")).unwrap());
+    assert!(old["format_version"] == 1 && old["training"]["held_out"][1] == 6);
+
+    let rows = Dataset::open(fixture("rows.csv"), &ReadOptions::default()).unwrap();
+    let new = Training::new(ModelKind::Drbm, Settings::default().epochs(1)).run(&rows).unwrap();
+    assert!(
+        header(&new)["format_version"] == 2 && header(&new)["training"]["held_out"][0].is_null()
+    );
+    let loaded = Model::from_bytes(&new.to_bytes().unwrap()).unwrap();
+    assert_eq!(loaded.describe().held_out, [0, 6, 8, 10, 13, 26]);
+}
+
+/// This holds the digest of a row to what the files were written with.
+#[test]
+fn files_of_version_2_remember_their_training_rows() {
+    let rows = Dataset::open(fixture("rows.csv"), &ReadOptions::default()).unwrap();
+    let model = Model::load(crate::sandbox::fixture("v2/drbm.safetensors")).unwrap();
+    assert!(model.leakage_warning(&rows).unwrap().starts_with("24 of the 30"));
+    let shares = Dataset::from_array((rows.to_array() / 255.0).view()).unwrap();
+    assert_eq!(model.range_warning(&rows), None);
+    assert!(model.range_warning(&shares).unwrap().contains("unlike the model's training data"));
+}
+
+#[test]
+fn a_loaded_layer_still_learns_its_sigma() {
+    for (name, learns) in [("grbm", true), ("stack", false)] {
+        let model = Model::from_bytes(&model_bytes(name)).unwrap();
+        assert_eq!(model.layer::<Grbm>(1).unwrap().visible.learns_sigma, learns);
     }
 }
 
@@ -98,7 +148,7 @@ fn a_later_version_an_unknown_kind_and_a_cut_file_are_refused_by_name() {
         bytes
     };
     for (bytes, message) in [
-        (edited(r#"format_version\":1"#, r#"format_version\":2"#), "format version 2"),
+        (edited(r#"format_version\":1"#, r#"format_version\":9"#), "format version 9"),
         (edited(r#"kind\":\"rbm"#, r#"kind\":\"vae"#), "kind \"vae\""),
         (model_bytes("rbm")[..2000].to_vec(), "truncated"),
         (b"a,b\n1,2\n".to_vec(), "not a valid model file"),
@@ -157,11 +207,11 @@ proptest! {
 
     #[test]
     fn a_damaged_model_is_refused_or_works_without_a_large_allocation(
-        name in prop::sample::select(&FIXTURES[..]),
+        name in prop::sample::select(Vec::from_iter(every_fixture())),
         edits in prop::collection::vec((any::<prop::sample::Index>(), mostly_digits()), 1..4),
         kept in prop_oneof![9 => Just(1.0), 1 => 0.0..1.0],
     ) {
-        let mut bytes = model_bytes(name);
+        let mut bytes = std::fs::read(crate::sandbox::fixture(&format!("{name}.safetensors"))).unwrap();
         // Changing one digit to another keeps the JSON valid, and so reaches the checks behind it.
         let places = Vec::from_iter((0..bytes.len()).filter(|&place| {
             place < 8 || bytes[place].is_ascii_digit() && b":[,".contains(&bytes[place - 1])
@@ -174,6 +224,7 @@ proptest! {
         if let Ok(model) = loaded {
             let rows =
                 Dataset::open(fixture("rows.csv"), &ReadOptions::default().limit(3)).unwrap();
+            let _ = (model.range_warning(&rows), model.leakage_warning(&rows));
             prop_assert!(
                 model.predict(&rows).map_or(true, |predictions| predictions.names().count() == 3)
             );

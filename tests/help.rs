@@ -11,6 +11,7 @@ fn stated_defaults(sandbox: &Sandbox, command: &str) -> BTreeMap<String, Vec<Str
     let help = sandbox.run(&format!("{command} --help")).0;
     let settings = help.split_once("\nSettings:").unwrap().1;
     let settings = settings.split("\nReading data:").next().unwrap();
+    let settings = settings.split("\nEverywhere:").next().unwrap();
     let stated = |entry: &str| {
         let flag = entry.split([' ', '[', '\n']).next()?;
         let words = entry.split_once("Default:")?.1.split("[possible").next()?.split_whitespace();

@@ -1,6 +1,10 @@
 //! Awkward data, through the real program. The formats are tested in the data crate.
 
-use std::{io::Write, process::Stdio};
+use std::{
+    io::{Read, Write},
+    net::TcpListener,
+    process::Stdio,
+};
 
 use harmonium::{Dataset, ModelKind, Settings, Training, models::Stream, ndarray::Array2};
 
@@ -241,4 +245,27 @@ fn a_colour_model_takes_a_picture_that_has_no_colour() {
     let model = training.run(&images(3, &|row, at| row * at)).unwrap();
     let [grey, colour] = [images(1, &|row, at| row + at), images(3, &|row, at| row + at / 3)];
     assert_eq!(model.encode(&grey).unwrap(), model.encode(&colour).unwrap());
+}
+
+#[test]
+fn a_download_goes_by_the_users_proxy_and_certificates() {
+    let sandbox = Sandbox::new();
+    let [proxy, mirror] = [0; 2].map(|_| TcpListener::bind("127.0.0.1:0").unwrap());
+    let line = format!("fetch mnist --mirror http://{}", mirror.local_addr().unwrap());
+    let fetch = |name: &str, value: String| {
+        let mut command = sandbox.command(&line);
+        command.env_clear().env("HARMONIUM_CACHE", sandbox.path("cache")).env(name, value);
+        parts(command.output().unwrap()).2
+    };
+    assert!(fetch("SSL_CERT_FILE", "t.csv".into()).contains("name no certificate"));
+
+    let address = format!("socks5://{}", proxy.local_addr().unwrap());
+    let (sender, greeting) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        let (mut stream, mut version) = (proxy.accept().unwrap().0, [0]);
+        stream.read_exact(&mut version).unwrap();
+        sender.send(version).unwrap();
+    });
+    assert!(fetch("all_proxy", address).contains("could not be downloaded"));
+    assert_eq!(greeting.try_recv(), Ok([5]));
 }

@@ -78,3 +78,37 @@ fn section_numbers_are_not_merged_as_fractions() {
     sandbox.write("sections.csv", measurements(90, 4, ["1.1", "1.10", "1.2"]));
     assert_eq!(sandbox.json("classify raw sections.csv")["per_class"][1]["name"], "1.10");
 }
+
+#[test]
+fn a_model_remembers_which_columns_were_left_out_and_how_classes_were_merged() {
+    let sandbox = Sandbox::new();
+    let value = |row: usize, column: usize| {
+        [(row % 2) as f32 + (row % 7) as f32 / 70.0, 5.0, (row % 4) as f32][column]
+    };
+    sandbox.write("bare.csv", table(40, 3, value));
+    sandbox.write("inputs.csv", "1\n0\n");
+    sandbox.write("named.csv", format!("x,class,label\n{}", table(40, 3, value)));
+    for (data, flags) in
+        [("bare.csv", "--label-column -1 --ignore 2"), ("named.csv", "--ignore class")]
+    {
+        sandbox.run(&format!(
+            "train grbm {data} {flags} --group-labels parity --epochs 50 --out m --force"
+        ));
+        assert_eq!(
+            sandbox.json(&format!("classify m {data} --out m"))["per_class"][1]["name"],
+            "odd"
+        );
+        assert_eq!(sandbox.number(&format!("predict m {data}"), "accuracy"), 1.0);
+        assert_eq!(sandbox.run("predict m inputs.csv").0, "prediction\nodd\neven\n");
+    }
+}
+
+#[test]
+fn what_impute_writes_is_read_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("signed.csv", "-log p,+ctrl\n1,2\n3,5\n4,1\n");
+    sandbox.run("train grbm signed.csv --epochs 2 --out m");
+    sandbox.run("impute m signed.csv --out filled.csv");
+    assert!(sandbox.text("filled.csv").starts_with("'-log p,'+ctrl"));
+    assert_eq!(sandbox.json("encode m filled.csv --out f.csv")["rows"], 3);
+}

@@ -59,6 +59,14 @@ impl Sandbox {
         serde_json::from_str(&self.run(&format!("{line} --json")).0).unwrap()
     }
 
+    /// The warnings of a command that succeeds, joined.
+    #[track_caller]
+    pub fn warnings(&self, line: &str) -> String {
+        let warnings: Vec<String> =
+            serde_json::from_value(self.json(line)["warnings"].take()).unwrap();
+        warnings.join("\n")
+    }
+
     #[track_caller]
     pub fn number(&self, line: &str, key: &str) -> f64 {
         self.json(line).pointer(&format!("/{key}")).and_then(Value::as_f64).unwrap()
@@ -102,6 +110,24 @@ pub fn measurements(rows: usize, columns: usize, classes: [&str; 3]) -> String {
         text += &format!("{}\n", classes[class]);
     }
     text
+}
+
+/// 200 fish of two kinds, with their length and weight in these units.
+pub fn fish(seed: u64, [per_cm, per_gram]: [f32; 2]) -> String {
+    let value = |row: usize, column: usize| {
+        let (kind, noise) = ((row % 2) as f32, Stream::new(seed).at(row).uniform(column as u32));
+        [
+            (20.0 + 15.0 * kind + 10.0 * noise) * per_cm,
+            (300.0 + 400.0 * kind + 300.0 * noise) * per_gram,
+            kind,
+        ][column]
+    };
+    format!("length,weight,label\n{}", table(200, 3, value))
+}
+
+/// A fair coin for each cell.
+pub fn coin(row: usize, column: usize) -> f32 {
+    f32::from(Stream::new(7).at(row).uniform(column as u32) < 0.5)
 }
 
 /// A table without a header.

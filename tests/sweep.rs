@@ -82,3 +82,18 @@ fn a_misspelt_key_or_shard_is_refused_before_any_trial() {
     }
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn a_stored_model_that_does_not_open_is_reported_and_left_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("grid.toml", "kind = 'rbm'\ndata = 't.csv'\ntrain = { epochs = 1, hidden = 2 }");
+    sandbox.run("sweep grid.toml --out out");
+    std::fs::remove_dir_all(sandbox.path("out/trials")).unwrap();
+    let stored =
+        std::fs::read_dir(sandbox.path("out/models")).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&stored, "from a later release").unwrap();
+    let error =
+        crate::sandbox::parts(sandbox.command("sweep grid.toml --out out").output().unwrap()).2;
+    assert!(error.contains("not a valid model file"), "{error}");
+    assert_eq!(std::fs::read(stored).unwrap(), b"from a later release");
+}

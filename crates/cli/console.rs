@@ -3,7 +3,11 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
     time::{Duration, Instant},
 };
 
@@ -47,6 +51,11 @@ impl Console {
         Ok(writeln!(io::stdout().lock(), "{}", output.trim_end())?)
     }
 
+    /// Whether figures beside the main result reach the user, as progress or in the JSON.
+    pub fn shows_asides(&self) -> bool {
+        self.json || !self.quiet
+    }
+
     pub fn progress(&self, text: &str) {
         if !self.quiet {
             // Nothing can be done about a closed standard error.
@@ -87,11 +96,29 @@ impl Console {
             .with_finish(ProgressFinish::AndClear)
     }
 
-    /// Shows that something is going on while `work` runs.
+    /// Shows that `work` is going on: by a spinner on a terminal, and otherwise by a line now and then.
     pub fn during<T>(&self, what: &'static str, work: impl FnOnce() -> T) -> T {
         let spinner = self.bar("{spinner} {msg} {elapsed}").with_message(what);
         spinner.enable_steady_tick(Duration::from_millis(120));
-        let outcome = work();
+        let (is_hidden, (working, ended)) = (spinner.is_hidden(), mpsc::channel::<()>());
+        let report = move || {
+            let mut seconds = 0;
+            // The gaps double from 5 seconds up to a minute.
+            let gap = |seconds: u64| seconds.clamp(5, 60);
+            while is_hidden
+                && ended.recv_timeout(Duration::from_secs(gap(seconds)))
+                    == Err(RecvTimeoutError::Timeout)
+            {
+                seconds += gap(seconds);
+                self.progress(&format!("still {what} after {seconds} s"));
+            }
+        };
+        let outcome = thread::scope(|scope| {
+            // Without a thread to spare, the work goes on in silence.
+            let _ = thread::Builder::new().spawn_scoped(scope, report);
+            let _working = working;
+            work()
+        });
         spinner.finish_and_clear();
         outcome
     }

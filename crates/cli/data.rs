@@ -101,6 +101,9 @@ pub fn open(source: &Path, options: &ReadOptions, console: &Console) -> Result<D
     fetch_if_named(source, console)?;
     let data = Dataset::open(source, options)?;
     data.notices().iter().for_each(|notice| console.notice(&format!("{}: {notice}", data.name())));
+    data.warnings()
+        .iter()
+        .for_each(|warning| console.warning(&format!("{}: {warning}", data.name())));
     Ok(data)
 }
 

@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod data;
 mod failure;
+mod signals;
 mod spelling;
 mod text;
 
@@ -16,7 +17,12 @@ use self::{args::Cli, console::Console, failure::Failure};
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    #[cfg(unix)]
+    bind_ndarray(&cli);
     let console = Console::new(cli.json, cli.quiet);
+    if let Err(error) = signals::watch() {
+        console.warning(&format!("signals cannot be caught ({error}), so one would lose work"));
+    }
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(cli.threads.map_or(0, usize::from))
         .stack_size(8 << 20)
@@ -35,5 +41,21 @@ fn main() -> ExitCode {
                 || matches!(failure, Failure::Usage(_));
             ExitCode::from(if is_wrong_call { 2 } else { 1 })
         }
+    }
+}
+
+/// The ndarray backend multiplies on threads of its own, which only an environment variable limits.
+/// A running program cannot safely set one, so it starts again with it.
+#[cfg(unix)]
+fn bind_ndarray(cli: &Cli) {
+    use std::{env, os::unix::process::CommandExt, process::Command};
+
+    const VARIABLE: &str = "MATMUL_NUM_THREADS";
+    let Some(threads) = cli.threads.map(|threads| threads.to_string()) else { return };
+    if cli.device.resolve() == harmonium::Backend::NdArray
+        && env::var(VARIABLE).as_ref() != Ok(&threads)
+        && let Ok(program) = env::current_exe()
+    {
+        let _ = Command::new(program).args(env::args_os().skip(1)).env(VARIABLE, threads).exec();
     }
 }

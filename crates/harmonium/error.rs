@@ -45,6 +45,10 @@ pub enum Error {
          `scale = unit`, or train a grbm"
     )]
     Range { data: String, least: f64, greatest: f64 },
+    #[error(
+        "{data}: row {row} has values too large to compute with; correct it, or check its units"
+    )]
+    HugeRow { data: String, row: usize },
     #[error("{0} is not images: give `image-shape`, or leave out `patch-size`")]
     NotImages(String),
     #[error("{data} has only the class {class:?}, and at least two are needed")]

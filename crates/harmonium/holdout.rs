@@ -1,6 +1,6 @@
 //! Setting rows aside.
 
-use harmonium_data::{Dataset, Labels};
+use harmonium_data::{Dataset, Labels, spreadsheet_text};
 use harmonium_kernels::Stream;
 
 use crate::error::{Error, Result, require};
@@ -65,7 +65,7 @@ pub fn classes_among(labels: &Labels, known: &[String]) -> Result<Vec<usize>> {
         let number = class.parse::<f64>().ok();
         known
             .iter()
-            .position(|name| name == class)
+            .position(|name| name == class || spreadsheet_text(name) == **class)
             .or_else(|| {
                 known.iter().position(|name| number.is_some() && name.parse().ok() == number)
             })

@@ -102,6 +102,9 @@ pub fn check_output(path: impl AsRef<std::path::Path>, inputs: &[&std::path::Pat
     Ok(harmonium_data::check_writable(path.as_ref(), inputs)?)
 }
 
+#[doc(hidden)]
+pub use harmonium_data::{Claim, abandon_outputs};
+
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;

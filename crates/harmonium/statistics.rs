@@ -1,7 +1,7 @@
 //! Means, their spread, and the rows that they are measured on.
 
-use harmonium_kernels::Stream;
-use harmonium_models::Examples;
+use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
+use harmonium_models::{Examples, Layer};
 
 /// The most rows on which a layer is measured, in training and in reports.
 pub const MEASURED_ROWS: usize = 10_000;
@@ -9,6 +9,16 @@ pub const MEASURED_ROWS: usize = 10_000;
 /// At most `count` of the rows, the same ones every time.
 pub fn fixed_sample(examples: &Examples, count: usize) -> Examples {
     examples.select(Stream::new(0).named("monitor").subset(count, examples.rows()))
+}
+
+/// Each unit's mean probability of being on.
+pub fn activity(layer: &dyn Layer, rows: &Examples) -> Vec<f32> {
+    on_worker(|| {
+        let sums = rows.chunks().map(|chunk| column_sums(layer.encode(chunk.inputs)));
+        sums.reduce(|sum, part| sum + part)
+            .map(|sum| to_vec(sum / rows.rows() as f32))
+            .unwrap_or_default()
+    })
 }
 
 /// The mean and its standard error.

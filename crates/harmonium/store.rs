@@ -34,9 +34,10 @@ pub fn model(
     backend: Backend,
 ) -> Result<Model> {
     let training = training.backend(backend).checkpoint(path);
-    match Loader::default().backend(backend).load(path) {
-        Ok(model) if model.is_finished() => Ok(model),
-        Ok(model) => training.resume(model).run(data),
-        Err(_) => training.run(data),
+    if !path.exists() {
+        return training.run(data);
     }
+    // A file that does not open may be a later release's, so it is reported and left alone.
+    let model = Loader::default().backend(backend).load(path)?;
+    if model.is_finished() { Ok(model) } else { training.resume(model).run(data) }
 }

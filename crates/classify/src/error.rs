@@ -17,6 +17,8 @@ pub enum ClassifyError {
     TooManyClasses { classes: usize, limit: usize, svm: crate::Svm },
     #[error("linfa-svm's working set outgrew its limit of {0} rows: use `svm = squared-hinge`")]
     WorkingSet(usize),
+    #[error("linfa-svm reached its limit of steps: lower `c`, or use `svm = squared-hinge`")]
+    Unconverged,
     #[error("linfa-svm failed: {0}")]
     Svm(String),
     #[error(transparent)]

@@ -1,11 +1,10 @@
 //! The standardised feature matrix, held once, in chunks of rows.
 
 use burn::prelude::*;
-use faer::{MatRef, Side};
 use harmonium_kernels::{column_sums, product, to_array, to_vec};
 use ndarray::{Array2, ArrayView2, Axis};
 
-use crate::ClassifyError;
+use crate::{ClassifyError, eigen::symmetric_eigen};
 
 /// Added to each variance, so that a feature that hardly varies is not blown up.
 const VARIANCE_FLOOR: f32 = 0.01;
@@ -62,22 +61,30 @@ impl Features {
     pub fn scores(&self, planes: ArrayView2<'_, f64>) -> Array2<f64> {
         let (weights, biases) = planes.split_at(Axis(1), self.width());
         let weights = self.upload(weights.t());
-        let scores = Tensor::cat(
-            self.chunks.iter().map(|chunk| product(chunk.clone(), weights.clone())).collect(),
-            0,
-        );
-        to_array(scores.t()).mapv(f64::from) + biases
+        // The chunks are joined here, since the whole may not fit in one of a GPU's buffers.
+        let parts =
+            Vec::from_iter(self.chunks.iter().map(|chunk| product(chunk.clone(), weights.clone())));
+        let (mut scores, mut done) = (Array2::zeros([planes.nrows(), self.rows()]), 0);
+        for part in parts.into_iter().map(to_array) {
+            let mut own = scores.slice_mut(ndarray::s![.., done..done + part.nrows()]);
+            own.zip_mut_with(&part.t(), |score, &value| *score = value.into());
+            done += part.nrows();
+        }
+        scores + biases
     }
 
     /// The transpose of [`scores`](Self::scores): sums of the rows, each with a 1 appended, weighted
     /// by `[planes, rows]`.
     pub fn combine(&self, weights: ArrayView2<'_, f64>) -> Array2<f64> {
-        let (all, mut done) = (self.upload(weights), 0);
+        let mut done = 0;
         let start = Tensor::zeros([weights.nrows(), self.width()], &self.mean.device());
         let sums = self.chunks.iter().fold(start, |sums, chunk| {
             let rows = chunk.dims()[0];
             done += rows;
-            sums + product(all.clone().narrow(1, done - rows, rows), chunk.clone())
+            sums + product(
+                self.upload(weights.slice(ndarray::s![.., done - rows..done])),
+                chunk.clone(),
+            )
         });
         ndarray::concatenate![
             Axis(1),
@@ -89,12 +96,6 @@ impl Features {
 
 /// The eigenvalues of a symmetric matrix, none below zero, and its eigenvectors as columns.
 pub fn eigen(symmetric: Tensor<2>) -> Result<(Vec<f64>, Array2<f64>), ClassifyError> {
-    let size = symmetric.dims()[0];
-    let values: Vec<f64> = to_vec(symmetric).into_iter().map(f64::from).collect();
-    let found = MatRef::from_row_major_slice(&values, size, size).self_adjoint_eigen(Side::Lower);
-    let found = found.map_err(|_| ClassifyError::NotFinite)?;
-    Ok((
-        (0..size).map(|i| found.S()[i].max(0.0)).collect(),
-        Array2::from_shape_fn([size, size], |(i, j)| found.U()[(i, j)]),
-    ))
+    let (values, vectors) = symmetric_eigen(to_array(symmetric).mapv(f64::from))?;
+    Ok((values.into_iter().map(|value| value.max(0.0)).collect(), vectors))
 }

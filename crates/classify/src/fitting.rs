@@ -28,7 +28,8 @@ pub struct SvmConfig {
     /// The loss. The default is the hinge, by linfa-svm, and the squared hinge if that passes a limit.
     pub svm: Option<Svm>,
     /// C: 100 by default. It multiplies the *mean* loss, so libsvm's C is this over the number of
-    /// rows. Several values are chosen between by cross-validation.
+    /// rows: for the hinge, those of each pair of classes. Several
+    /// values are chosen between by cross-validation.
     pub c: Vec<f64>,
     /// The folds of the cross-validation: 5 by default.
     pub folds: usize,
@@ -160,6 +161,13 @@ impl SvmConfig {
                         "linfa-svm's working set outgrew {limit} rows, so the squared hinge was \
                          used"
                     )],
+                ),
+                Err(ClassifyError::Unconverged) if self.svm.is_none() => attempt(
+                    Svm::SquaredHinge,
+                    vec![
+                        "linfa-svm reached its limit of steps, so the squared hinge was used"
+                            .into(),
+                    ],
                 ),
                 Err(ClassifyError::TooManyClasses { limit, .. }) if self.svm.is_none() => attempt(
                     Svm::SquaredHinge,

@@ -137,6 +137,10 @@ fn fit_whole(examples: &[Example<'_>], bounds: [f64; 2]) -> Result<Array1<f64>, 
         .linear_kernel()
         .fit(&dataset)
         .map_err(|cause| ClassifyError::Svm(cause.to_string()))?;
+    // linfa-svm returns whatever it has after ten million steps, and says so only in this text.
+    if svm.to_string().starts_with("Reached maximal iterations") {
+        return Err(ClassifyError::Unconverged);
+    }
     let weights = Array1::from(svm.alpha).dot(dataset.records());
     Ok(ndarray::concatenate![Axis(0), weights, [-svm.rho]])
 }

@@ -2,6 +2,7 @@
 
 mod classifier;
 mod dictionary;
+mod eigen;
 mod error;
 mod evaluation;
 mod features;

@@ -11,6 +11,7 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, Zip, s};
 
 use crate::{
     ClassifyError,
+    eigen::orthonormalise,
     features::{Features, eigen},
 };
 
@@ -187,10 +188,11 @@ fn principal_components(features: &Features) -> Result<(Tensor<2>, Vec<f64>), Cl
         let image = to_array(mean_product([width, RANK], &|chunk| {
             [chunk.clone(), product(chunk, basis.clone())]
         }));
-        let orthonormal =
-            faer::Mat::from_fn(width, RANK, |i, j| f64::from(image[[i, j]])).qr().compute_thin_Q();
-        basis = features
-            .upload(Array2::from_shape_fn([width, RANK], |(i, j)| orthonormal[(i, j)]).view());
+        let mut columns =
+            Vec::from_iter(image.columns().into_iter().map(|column| column.mapv(f64::from)));
+        orthonormalise(&mut columns);
+        basis =
+            features.upload(Array2::from_shape_fn([width, RANK], |(i, j)| columns[j][i]).view());
     }
     let (variances, rotation) = eigen(mean_product([RANK, RANK], &|chunk| {
         std::array::repeat(product(chunk, basis.clone()))

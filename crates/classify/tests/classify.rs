@@ -197,3 +197,28 @@ fn matching_pursuit_recovers_the_directions_that_patches_lie_along() {
         assert!(to_vec(filters.abs().max_dim(1)).iter().all(|&best| best > 0.999));
     }
 }
+
+/// With a small C every row is inside the margin, so w = C · mean(y x) over the rows of the pair.
+#[test]
+fn the_hinge_takes_its_mean_loss_over_each_pair_of_classes() {
+    let labels = Vec::from_iter((0..60).map(|row| row % 3));
+    let rows = Array2::from_shape_fn([60, 1], |(row, _)| labels[row] as f32);
+    let fitted = SvmConfig::default()
+        .c(vec![0.01])
+        .fit_chunks(chunks(&rows, &every_device().unwrap()[0]), &labels);
+    let gap = 1.0 / (2.0 / 3.0 + 0.01f32).sqrt();
+    let weights = to_vec(fitted.unwrap().classifier.weight.val());
+    for (weight, steps) in weights.into_iter().zip([1.0, 2.0, 1.0]) {
+        assert!((weight + 0.01 * steps * gap / 2.0).abs() < 1e-6, "{weight}");
+    }
+}
+
+#[test]
+fn a_hinge_fit_that_runs_out_of_steps_is_not_used() {
+    let labels = Vec::from_iter((0..24).map(|row| row % 2));
+    let rows = chunks(&clouds(&labels, 2, 0.0), &every_device().unwrap()[0]);
+    let fitted = SvmConfig::default().c(vec![1e9]).fit_chunks(rows, &labels).unwrap();
+    assert!(
+        fitted.classifier.svm == Svm::SquaredHinge && fitted.notices[0].contains("limit of steps")
+    );
+}

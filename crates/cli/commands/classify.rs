@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use harmonium::{ClassifySettings, Dataset, Loader, Model, Split};
+use harmonium::{Claim, ClassifySettings, Dataset, Loader, Model, Split};
 use serde_json::json;
 
 use super::context::{Context, require_extension, with_out};
@@ -19,6 +19,7 @@ impl Context<'_> {
             let inputs = others.chain([&args.train]).map(PathBuf::as_path);
             args.reading.check_output(out, &Vec::from_iter(inputs))?;
         }
+        let _claim = args.out.as_deref().map(Claim::new).transpose()?;
         let from_file = args.config.as_ref().map(ClassifySettings::load).transpose()?;
         let settings = args.settings.or(&from_file.unwrap_or_default())?;
         let (model, train) = self.open(&args.source, &args.train, &args.reading)?;
@@ -59,11 +60,14 @@ impl Context<'_> {
         settings: &ClassifySettings,
         model: &Model,
     ) -> Result<Option<Dataset>, Failure> {
-        let holds_out = settings.holds_out() || args.reading.split == Some(Split::Test);
+        let is_other_array =
+            args.reading.array.as_ref().is_some_and(|name| !name.contains("train"));
+        let holds_out =
+            settings.holds_out() || args.reading.split == Some(Split::Test) || is_other_array;
         let own = (!holds_out && Dataset::has_test_split(&args.train)).then_some(&args.train);
         let Some(source) = args.test.as_ref().or(own) else { return Ok(None) };
         let reading = Reading {
-            split: Dataset::has_test_split(source).then_some(Split::Test),
+            split: (Dataset::has_test_split(source) && !is_other_array).then_some(Split::Test),
             limit: None,
             label_file: args.test_label_file.clone(),
             ..args.reading.clone()
@@ -89,7 +93,14 @@ impl Context<'_> {
         let predictions = self.console.during("predicting", || model.predict(&data))?;
         let evaluation = data.labels().is_ok().then(|| predictions.evaluate(&data));
         match &evaluation {
-            Some(Ok(evaluation)) => self.console.progress(&evaluation.to_string()),
+            Some(Ok(evaluation)) => {
+                self.console.progress(&evaluation.to_string());
+                if let Some(warning) =
+                    model.leakage_warning(&data).filter(|_| self.console.shows_asides())
+                {
+                    self.console.warning(&warning);
+                }
+            }
             Some(Err(error)) => {
                 self.console.notice(&format!("the labels were not compared: {error}"))
             }

@@ -1,25 +1,21 @@
-//! `train`, which is the one command that catches signals.
+//! `train`, which saves its run when it is asked to stop.
 
-use std::{
-    ops::ControlFlow,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::ops::ControlFlow;
 
-use harmonium::{Loader, Settings, Training};
+use harmonium::{Claim, Loader, Settings, Training};
 use serde_json::json;
 
 use super::context::Context;
-use crate::{args::Train, data::Reading, failure::Failure, text};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use crate::{args::Train, data::Reading, failure::Failure, signals, text};
 
 impl Context<'_> {
     pub(super) fn train(self, args: Train) -> Result<(), Failure> {
-        let (out, exists) = (args.out.display().to_string(), args.out.exists());
         args.reading.check_output(
             &args.out,
             &Vec::from_iter([&*args.data].into_iter().chain(args.config.as_deref())),
         )?;
+        let _claim = Claim::new(&args.out)?;
+        let (out, exists) = (args.out.display().to_string(), args.out.exists());
         if exists && !args.resume && !args.force {
             return Err(Failure::Exists(out));
         }
@@ -37,11 +33,11 @@ impl Context<'_> {
             self.console.notice(&format!("there is no {out} to resume, so training starts afresh"));
         }
 
-        self.catch_signals();
+        signals::defer();
         let mut show = self.console.observer();
         let training = training.observe(|event| {
             show(event);
-            if INTERRUPTED.load(Ordering::Relaxed) {
+            if signals::is_asked_to_stop() {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
@@ -64,22 +60,5 @@ impl Context<'_> {
             json!({"out": out, "training_rows": rows, "layers": model.layers}),
             format!("{lines}wrote {out}"),
         )
-    }
-
-    /// The first Ctrl-C or SIGTERM ends the run after its epoch. The second ends it at once, which
-    /// is safe because a checkpoint is never half written.
-    fn catch_signals(self) {
-        let caught = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(1);
-            }
-            crate::console::Console::new(false, false)
-                .progress("saving at the end of this epoch; signal again to stop now");
-        });
-        if let Err(error) = caught {
-            self.console.warning(&format!(
-                "signals cannot be caught ({error}), so one would lose the epoch in progress"
-            ));
-        }
     }
 }

@@ -119,6 +119,7 @@ impl Context<'_> {
         harmonium::check_output(&args.out, &[&args.model])?;
         let model = self.load(&args.model, args.layer)?;
         let samples = self.console.during("sampling", || model.sample(&args.settings))?;
+        self.console.relay(&samples.notices, &[]);
         if !samples.swap_rates.is_empty() {
             self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
         }

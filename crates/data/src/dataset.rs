@@ -2,11 +2,15 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{DataError, Labels, Problem, ReadOptions, formats::Contents, values::Values};
+use crate::{
+    DataError, Labels, Picks, Problem,
+    columns::{column_title, find_columns},
+    values::Values,
+};
 
 /// The shape of the image in each row, whose values go by line, then column, then channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,21 +99,27 @@ pub struct Dataset {
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) image: Option<ImageShape>,
     pub(crate) labels: Option<Labels>,
-    /// The row, from 1, that keeps the data from having labels.
-    pub(crate) first_unlabelled: Option<usize>,
+    pub(crate) unlabelled: Unlabelled,
     pub(crate) label_column: Option<String>,
     pub(crate) ids: Option<Ids>,
+    pub(crate) picks: Picks,
+    /// The columns' means, if missing values were filled with them.
+    pub(crate) fill: Option<Arc<[f64]>>,
     pub(crate) notices: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// What keeps data from having labels. It is a fault only once they are needed.
+#[derive(Clone)]
+pub(crate) enum Unlabelled {
+    Absent,
+    /// This row, from 1, has none.
+    Gap(usize),
+    /// They are measurements, such as this one.
+    Continuous(String),
 }
 
 impl Dataset {
-    /// Data from memory, one example in each row. NaN marks a value to be imputed.
-    pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Result<Self, DataError> {
-        let contents =
-            Contents::new(rows.iter().map(|&value| value.into()).collect(), rows.ncols());
-        contents.into_dataset("the array", &ReadOptions::default().missing(crate::Missing::Keep))
-    }
-
     /// The same rows with these labels.
     pub fn with_labels(
         mut self,
@@ -161,7 +171,11 @@ impl Dataset {
 
     /// The labels, or an error that says how to supply them.
     pub fn labels(&self) -> Result<&Labels, DataError> {
-        let problem = || self.first_unlabelled.map_or(Problem::NoLabels, Problem::MissingLabel);
+        let problem = || match &self.unlabelled {
+            Unlabelled::Absent => Problem::NoLabels,
+            Unlabelled::Gap(row) => Problem::MissingLabel(*row),
+            Unlabelled::Continuous(value) => Problem::ContinuousLabel(value.clone()),
+        };
         self.labels.as_ref().ok_or_else(|| problem().of(&self.name))
     }
 
@@ -180,6 +194,17 @@ impl Dataset {
         &self.notices
     }
 
+    /// What reading found that is probably wrong, in sentences for the user.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Which of the file's columns were not features, and how its classes were merged.
+    #[doc(hidden)]
+    pub fn picks(&self) -> &Picks {
+        &self.picks
+    }
+
     /// The given rows, in the given order. Like slicing, it panics on a row past the end.
     pub fn select(&self, rows: &[usize]) -> Self {
         let ids = |ids: &Ids| Ids {
@@ -194,20 +219,20 @@ impl Dataset {
             columns: self.columns.clone(),
             image: self.image,
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
-            first_unlabelled: self.first_unlabelled,
+            unlabelled: self.unlabelled.clone(),
             label_column: self.label_column.clone(),
             ids: self.ids.as_ref().map(ids),
+            picks: self.picks.clone(),
+            fill: self.fill.clone(),
             notices: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
     /// The columns with these names, in this order.
     pub fn select_columns(&self, names: &[String]) -> Result<Self, DataError> {
-        let present = self.columns().unwrap_or_default();
-        let find = |name: &String| {
-            crate::formats::find_column(present, name, 0).map_err(|problem| problem.of(&self.name))
-        };
-        let columns = names.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
+        let columns = find_columns(self.columns().unwrap_or_default(), names)
+            .map_err(|problem| problem.of(&self.name))?;
         Ok(Self { columns: Some(names.to_vec()), ..self.gather(&columns) })
     }
 
@@ -233,6 +258,7 @@ impl Dataset {
         Self {
             values: Arc::new(cells.map(|cell| self.values.get(cell)).collect()),
             width: columns.len(),
+            fill: None,
             stored: (0..self.rows()).collect(),
             ..self.clone()
         }
@@ -270,9 +296,11 @@ impl Dataset {
 
     /// All the values.
     pub fn to_array(&self) -> Array2<f64> {
-        Array2::from_shape_fn([self.rows(), self.width], |(row, column)| {
-            self.values.get(self.stored[row] * self.width + column)
-        })
+        Array2::from_shape_fn([self.rows(), self.width], |(row, column)| self.value(row, column))
+    }
+
+    pub(crate) fn value(&self, row: usize, column: usize) -> f64 {
+        self.values.get(self.stored[row] * self.width + column)
     }
 
     /// Fails if there are no rows, as in an empty selection.
@@ -293,7 +321,7 @@ impl Dataset {
                 found.or_else(|| Some((row, values.iter().position(|value| !value.is_finite())?)));
         });
         let Some((row, column)) = found else { return Ok(()) };
-        let column = crate::formats::column_title(self.columns(), column);
+        let column = column_title(self.columns(), column);
         Err(Problem::Missing { place: format!("row {row}, column {column}") }.of(&self.name))
     }
 

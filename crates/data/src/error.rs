@@ -48,8 +48,20 @@ pub enum Problem {
     NotNumeric(String),
     #[error("its shape is {0:?}, which is not N, N×D, N×H×W or N×H×W×C")]
     Shape(Vec<u64>),
-    #[error("it is a zip file with no NumPy array; save a spreadsheet as \"CSV UTF-8\"")]
+    #[error("it is {format}, which harmonium does not read: {way_out}")]
+    Foreign { format: &'static str, way_out: &'static str },
+    #[error("it is a zip file with no array of rows")]
     NoArrays,
+    #[error("it is a zip file that holds {0}: unpack it, and give the file or folder to read")]
+    Archive(String),
+    #[error("it holds several sets of images, {0}: give one of those files, and its `label-file`")]
+    WhichSet(String),
+    #[error("line {0} opens a quote that is not closed: close it, or remove it")]
+    OpenQuote(usize),
+    #[error("it has none of the columns {wanted}; it has {present}")]
+    NoSuchColumns { wanted: String, present: String },
+    #[error("{columns} columns cannot be read:{}", lines(faults, *columns))]
+    Columns { columns: usize, faults: Vec<Problem> },
     #[error("it holds the arrays {0}: choose one with `array`")]
     WhichArray(String),
     #[error("the image is {found}, but the first one is {expected}: resize them to one size")]
@@ -94,7 +106,7 @@ pub enum Problem {
     MissingLabel(usize),
     #[error("it has {rows} rows, but there are {labels} labels")]
     LabelCount { rows: usize, labels: usize },
-    #[error("it has {0} values in each row, but a label file has one")]
+    #[error("it has {0} values in each row, but a label file has one, or one-hot rows")]
     LabelWidth(usize),
     #[error("the label is continuous, with values such as {0}: labels must be classes")]
     ContinuousLabel(String),
@@ -106,6 +118,8 @@ pub enum Problem {
     Overflow,
     #[error("it is the input of this job, and would be overwritten")]
     OutputIsInput,
+    #[error("another job is writing it: wait for that one, or choose another name")]
+    InUse,
     #[error("it cannot be written: {0}")]
     Unwritable(io::Error),
     #[error("its name must end in {0}")]
@@ -126,6 +140,12 @@ impl Problem {
     pub(crate) fn malformed(format: &'static str, cause: impl fmt::Display) -> Self {
         Self::Malformed { format, cause: cause.to_string() }
     }
+}
+
+/// A line for each fault, of so many in all.
+fn lines(faults: &[Problem], all: usize) -> String {
+    let more = (all > faults.len()).then(|| format!("and {} more", all - faults.len()));
+    faults.iter().map(Problem::to_string).chain(more).map(|line| format!("\n  {line}")).collect()
 }
 
 /// The first few names, for a message.

@@ -3,14 +3,16 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
-    sync::{Arc, mpsc},
-    thread,
+    sync::Arc,
     time::Duration,
 };
 
 use flate2::read::MultiGzDecoder;
 use sha2::{Digest, Sha256};
-use ureq::{Agent, tls::TlsConfig};
+use ureq::{
+    Agent,
+    tls::{Certificate, RootCerts, TlsConfig},
+};
 
 use crate::{DataError, Download, Problem, dataset::hex, write_atomically};
 
@@ -93,33 +95,39 @@ fn download(
     )]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     let agent: Agent = Agent::config_builder()
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+        .tls_config(
+            TlsConfig::builder()
+                .root_certs(roots()?)
+                .unversioned_rustls_crypto_provider(crypto)
+                .build(),
+        )
         .timeout_resolve(Some(patience))
         .timeout_connect(Some(patience))
-        .timeout_recv_response(Some(patience))
+        .timeout_per_read(Some(patience))
         .timeout_recv_body(Some(Duration::from_secs(6 * 3600)))
         .build()
         .into();
     let body = agent.get(url).call().map_err(ureq::Error::into_io)?.into_body();
     let total = body.content_length();
 
-    // ureq limits the time for a whole body, not for a silence, so another thread does the reading.
-    let (sender, blocks) = mpsc::sync_channel(4);
-    let mut reader = body.into_reader().take(MAX_FILE_BYTES);
-    thread::spawn(move || {
-        let mut buffer = vec![0; 1 << 16];
-        while sender.send(reader.read(&mut buffer).map(|count| buffer[..count].to_vec())).is_ok() {}
-    });
-    let mut bytes = Vec::new();
-    loop {
-        let block =
-            blocks.recv_timeout(patience).map_err(|_| io::Error::other("the server stalled"))??;
-        if block.is_empty() {
-            return Ok(bytes);
-        }
-        bytes.extend(block);
+    let (mut reader, mut bytes) = (body.into_reader().take(MAX_FILE_BYTES), Vec::new());
+    while reader.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
         progress(bytes.len() as u64, total);
     }
+    Ok(bytes)
+}
+
+/// The authorities that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, as a company's proxy needs, or else
+/// the usual public ones.
+fn roots() -> io::Result<RootCerts> {
+    if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().all(|name| std::env::var_os(name).is_none()) {
+        return Ok(RootCerts::WebPki);
+    }
+    let found = rustls_native_certs::load_native_certs();
+    if found.certs.is_empty() {
+        return Err(io::Error::other("SSL_CERT_FILE and SSL_CERT_DIR name no certificate"));
+    }
+    Ok(found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into())
 }
 
 #[cfg(test)]
@@ -127,6 +135,7 @@ mod tests {
     use std::{
         io::{BufRead, BufReader, Write},
         net::TcpListener,
+        thread,
     };
 
     use super::*;
@@ -178,7 +187,7 @@ mod tests {
             ("absent", "404"),
             ("corrupt", "checksum"),
             ("truncates", "disconnected"),
-            ("stalls", "stalled"),
+            ("stalls", "timeout"),
         ] {
             let folder = tempfile::tempdir().unwrap();
             let error = data_set(&folder, &[mode])

@@ -37,8 +37,13 @@ impl Labels {
         let labels = Self::indexed(&names, |a, b| {
             number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0))
         });
-        // A few fractions, such as ratings in half stars, are still classes.
-        let is_continuous = labels.classes.len() > (names.len() / 3).min(20);
+        // Fractions that recur, such as ratings in half stars or temperatures, are still classes.
+        let is_continuous = match labels.classes.len() {
+            classes if classes > names.len() / 3 => true,
+            0..=20 => false,
+            21..=100 => labels.counts().contains(&1),
+            _ => true,
+        };
         match numbers.iter().find(|x| x.fract() != 0.0) {
             Some(fraction) if is_continuous => Err(Problem::ContinuousLabel(fraction.to_string())),
             _ => Ok(labels),

@@ -3,7 +3,10 @@
 //! [`Dataset::open`] is the one way in for every format. This crate knows nothing of models or of
 //! Burn.
 
+mod columns;
 mod dataset;
+mod doubts;
+mod drift;
 mod error;
 #[cfg(feature = "fetch")]
 mod fetch;
@@ -13,9 +16,13 @@ mod named;
 mod open;
 mod options;
 mod output;
+mod rows;
 mod scaling;
+mod seen;
+mod summary;
 mod values;
 
+pub use columns::{Expected, Picks};
 pub use dataset::{Dataset, Ids, ImageShape};
 pub use error::{DataError, Problem};
 #[cfg(feature = "fetch")]
@@ -23,10 +30,11 @@ pub use fetch::Transfer;
 pub use labels::{Grouping, Labels};
 pub use named::Download;
 pub use options::{Decimal, Missing, ReadOptions, Split};
-pub use output::{
-    Number, RowFormat, check_writable, spreadsheet_text, write_atomically, write_rows,
-};
+pub use output::{Claim, abandon_outputs, check_writable, write_atomically};
+pub use rows::{Number, RowFormat, spreadsheet_text, write_rows};
 pub use scaling::{Scale, Scaling};
+pub use seen::Seen;
+pub use summary::{ColumnSummary, Summary};
 
 /// The most bytes that one data set may take, uncompressed.
 pub const MAX_DATA_BYTES: u64 = 16 << 30;

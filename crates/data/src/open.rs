@@ -7,8 +7,14 @@ use std::{
     sync::Arc,
 };
 
+use ndarray::ArrayView2;
+
 use crate::{
-    DataError, Dataset, Download, ImageShape, Labels, Missing, Problem, ReadOptions, Split,
+    DataError, Dataset, Download, Grouping, ImageShape, Labels, Missing, Picks, Problem,
+    ReadOptions, Split,
+    columns::column_title,
+    dataset::Unlabelled,
+    doubts,
     formats::{self, Contents},
     named,
 };
@@ -36,6 +42,13 @@ impl Dataset {
             return Err(Problem::NotFound.of(name));
         };
         contents.into_dataset(&name.to_string(), options)
+    }
+
+    /// Data from memory, one example in each row. NaN marks a value to be imputed.
+    pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Result<Self, DataError> {
+        let contents =
+            Contents::new(rows.iter().map(|&value| value.into()).collect(), rows.ncols());
+        contents.into_dataset("the array", &ReadOptions::default().missing(Missing::Keep))
     }
 
     /// Reads a file's content from memory or from any stream.
@@ -67,14 +80,16 @@ impl Contents {
             self.labels = Some(labels.map_err(|problem| problem.of(path.display()))?);
             self.label_column = None;
         }
-        let data = self.checked(name, options).map_err(|problem| problem.of(name))?;
+        let mut data = self.checked(name, options).map_err(|problem| problem.of(name))?;
         if options.missing != Missing::Keep {
             data.check_complete()?;
         }
-        match options.image_shape {
-            Some(shape) => data.with_image_shape(shape),
-            None => Ok(data),
+        if let Some(shape) = options.image_shape {
+            data = data.with_image_shape(shape)?;
         }
+        let doubts = doubts::about(&data);
+        data.warnings.extend(doubts);
+        Ok(data)
     }
 
     fn checked(mut self, name: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
@@ -94,9 +109,10 @@ impl Contents {
         }
         let mut stored: Vec<usize> =
             (0..self.rows().min(options.limit.unwrap_or(usize::MAX))).collect();
+        let mut fill = None;
         match options.missing {
             Missing::Drop => self.drop_incomplete(&mut stored, options.keep_unlabelled),
-            Missing::Mean => self.fill_with_means()?,
+            Missing::Mean => fill = self.fill_with_means(options)?,
             Missing::Refuse | Missing::Keep => {}
         }
         if stored.is_empty() {
@@ -105,30 +121,65 @@ impl Contents {
         let pick = |names: &[String]| -> Vec<String> {
             stored.iter().map(|&row| names[row].clone()).collect()
         };
-        // Rows to be predicted often lack labels, so a gap is a fault only once they are needed.
-        let names = self.labels.as_deref().map(pick);
-        let gap = names.iter().flatten().position(String::is_empty);
-        let labels =
-            names.filter(|_| gap.is_none()).map(|names| Labels::from_names(&names)).transpose()?;
+        let (labels, unlabelled) = match self.labels.as_deref().map(pick) {
+            None => (None, Unlabelled::Absent),
+            Some(names) if let Some(gap) = names.iter().position(String::is_empty) => {
+                (None, Unlabelled::Gap(stored[gap] + 1))
+            }
+            Some(names) => match Labels::from_names(&names) {
+                Err(Problem::ContinuousLabel(value)) => {
+                    self.notices.push(format!("the label holds measurements such as {value}, not classes, so it is left out"));
+                    (None, Unlabelled::Continuous(value))
+                }
+                labels => (Some(labels?), Unlabelled::Absent),
+            },
+        };
+        let (labels, grouping) = self.group(labels, options)?;
         let expected = options.expected_image.filter(|image| image.values() == self.width);
         let square =
             || ImageShape::square(self.width).filter(|_| self.values.are_bytes_reaching(255));
         Ok(Dataset {
             name: name.to_owned(),
             image: self.image.or(expected).or_else(square),
-            labels: match (labels, &options.group_labels) {
-                (Some(labels), Some(grouping)) => Some(labels.grouped(grouping)?),
-                (labels, _) => labels,
-            },
-            first_unlabelled: gap.map(|row| stored[row] + 1),
+            labels,
+            unlabelled,
             ids: self.ids.map(|ids| crate::Ids { names: pick(&ids.names), ..ids }),
             values: Arc::new(self.values),
             width: self.width,
             stored,
             columns: self.columns,
             label_column: self.label_column,
+            picks: Picks { grouping, ..self.picks },
+            fill,
             notices: self.notices,
+            warnings: self.warnings,
         })
+    }
+
+    /// Merges classes as the user asks or else, if these are its classes, as a model's were merged.
+    fn group(
+        &mut self,
+        labels: Option<Labels>,
+        options: &ReadOptions,
+    ) -> Result<(Option<Labels>, Option<Grouping>), Problem> {
+        if let Some(grouping) = &options.group_labels {
+            return Ok((
+                labels.map(|labels| labels.grouped(grouping)).transpose()?,
+                Some(grouping.clone()),
+            ));
+        }
+        let is_same_column =
+            options.label_column.is_none() || self.label_column == options.expected_label;
+        let before =
+            options.expected.as_ref().and_then(|expected| expected.picks.grouping.as_ref());
+        let before = before.filter(|_| is_same_column);
+        let Some((grouping, merged)) =
+            before.and_then(|grouping| Some((grouping, labels.as_ref()?.grouped(grouping).ok()?)))
+        else {
+            return Ok((labels, before.cloned()));
+        };
+        self.notices.push(format!("merged the classes as the model's were: {grouping}"));
+        Ok((Some(merged), Some(grouping.clone())))
     }
 
     fn drop_incomplete(&mut self, rows: &mut Vec<usize>, keep_unlabelled: bool) {
@@ -149,28 +200,41 @@ impl Contents {
         }
     }
 
-    fn fill_with_means(&mut self) -> Result<(), Problem> {
+    /// Fills each missing value, and returns the means if there was any.
+    fn fill_with_means(&mut self, options: &ReadOptions) -> Result<Option<Arc<[f64]>>, Problem> {
         if self.values.first_missing().is_none() {
-            return Ok(());
+            return Ok(None);
         }
-        let cells =
-            || (0..self.values.len()).map(|cell| (cell % self.width, self.values.get(cell)));
+        let (means, whose) = match options.expected.as_ref().map(|expected| &expected.means) {
+            Some(Some(means)) if means.len() == self.width => {
+                (means.clone(), "in the model's training rows")
+            }
+            Some(_) => (self.means()?, "in this file, since the model records none"),
+            None => (self.means()?, "in this file"),
+        };
+        let filled = self.cells().filter(|(_, value)| !value.is_finite()).count();
+        self.values = self
+            .cells()
+            .map(|(column, value)| if value.is_finite() { value } else { means[column] })
+            .collect();
+        self.notices
+            .push(format!("filled {filled} missing values with their columns' means {whose}"));
+        Ok(Some(means.into()))
+    }
+
+    fn means(&self) -> Result<Vec<f64>, Problem> {
         let mut totals = vec![(0.0, 0usize); self.width];
-        for (column, value) in cells().filter(|(_, value)| value.is_finite()) {
+        for (column, value) in self.cells().filter(|(_, value)| value.is_finite()) {
             totals[column] = (totals[column].0 + value, totals[column].1 + 1);
         }
         if let Some(column) = totals.iter().position(|&(_, count)| count == 0) {
-            return Err(Problem::EmptyColumn(formats::column_title(
-                self.columns.as_deref(),
-                column,
-            )));
+            return Err(Problem::EmptyColumn(column_title(self.columns.as_deref(), column)));
         }
-        let filled = self.values.len() - totals.iter().map(|&(_, count)| count).sum::<usize>();
-        let mean = |column: usize| totals[column].0 / totals[column].1 as f64;
-        self.values = cells()
-            .map(|(column, value)| if value.is_finite() { value } else { mean(column) })
-            .collect();
-        self.notices.push(format!("filled {filled} missing values with their columns' means"));
-        Ok(())
+        Ok(totals.into_iter().map(|(sum, count)| sum / count as f64).collect())
+    }
+
+    /// Each value, with its column.
+    fn cells(&self) -> impl Iterator<Item = (usize, f64)> {
+        (0..self.values.len()).map(|cell| (cell % self.width, self.values.get(cell)))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Grouping, ImageShape};
+use crate::{Expected, Grouping, ImageShape};
 
 /// The choices in reading data. The defaults suit a clean file.
 #[derive(Clone, Debug, Default, Deserialize, derive_setters::Setters)]
@@ -60,6 +60,11 @@ pub struct ReadOptions {
     #[serde(skip)]
     #[setters(skip)]
     pub expected_image: Option<ImageShape>,
+    /// What else a model remembers of its training data.
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub expected: Option<Expected>,
 }
 
 impl ReadOptions {
@@ -98,7 +103,7 @@ pub enum Missing {
     Refuse,
     /// Leave out its row.
     Drop,
-    /// Use the mean of its column in this file.
+    /// Use the mean of its column: in a model's training rows, or else in this file.
     Mean,
     /// Keep it as NaN, to be imputed.
     Keep,

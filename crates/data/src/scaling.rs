@@ -100,8 +100,13 @@ impl Scaling {
     /// Rows in memory, scaled.
     pub fn apply_to(&self, rows: ArrayView2<'_, f64>) -> Array2<f32> {
         Array2::from_shape_fn(rows.dim(), |(row, column)| {
-            scale(rows[[row, column]], self.offsets[column], self.factors[column])
+            self.apply_to_value(column, rows[[row, column]])
         })
+    }
+
+    /// One value of a column, scaled.
+    pub fn apply_to_value(&self, column: usize, value: f64) -> f32 {
+        scale(value, self.offsets[column], self.factors[column])
     }
 
     /// A scaled value, back in the units of the data.
@@ -112,6 +117,24 @@ impl Scaling {
     /// What to add to a log-density of scaled rows to get that of the rows themselves.
     pub fn log_jacobian(&self) -> f64 {
         self.factors.iter().map(|factor| factor.ln()).sum()
+    }
+
+    /// The first row that has a value of more than this size once it is scaled.
+    pub fn first_beyond(&self, data: &Dataset, size: f64) -> Option<usize> {
+        let is_beyond = |value: f64, column: usize| {
+            ((value - self.offsets[column]) * self.factors[column]).abs() > size
+        };
+        let any_beyond = |row: &[f64]| {
+            row.iter().zip(0..).fold(false, |any, (&value, column)| any | is_beyond(value, column))
+        };
+        if data.is_held_as_bytes()
+            && !(0..data.width()).any(|column| is_beyond(0.0, column) || is_beyond(255.0, column))
+        {
+            return None;
+        }
+        let mut flags = Vec::with_capacity(data.rows());
+        data.for_rows(0..data.rows(), |row| flags.push(any_beyond(row)));
+        flags.into_iter().position(|is_beyond| is_beyond)
     }
 
     /// The least and the greatest value of the data once it is scaled.
@@ -177,7 +200,7 @@ impl Dataset {
     }
 
     /// The least and the greatest value of each column.
-    fn ranges(&self) -> Vec<[f64; 2]> {
+    pub(crate) fn ranges(&self) -> Vec<[f64; 2]> {
         let (mut least, mut greatest) =
             (vec![f64::INFINITY; self.width], vec![f64::NEG_INFINITY; self.width]);
         self.for_rows(0..self.rows(), |values| {
@@ -189,14 +212,14 @@ impl Dataset {
     }
 }
 
-fn overall(ranges: &[[f64; 2]]) -> [f64; 2] {
+pub(crate) fn overall(ranges: &[[f64; 2]]) -> [f64; 2] {
     ranges.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |all, range| {
         [all[0].min(range[0]), all[1].max(range[1])]
     })
 }
 
 /// Each column's mean and standard deviation, or for images those of all values.
-fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
+pub(crate) fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
     // Welford's update is exact for a constant column, and loses nothing to a large mean.
     let (mut means, mut squares, mut count) =
         (vec![0.0; data.width()], vec![0.0; data.width()], 0.0);

@@ -4,7 +4,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use burn::prelude::*;
-use harmonium_data::{Dataset, ImageShape, ReadOptions, Scale, Scaling};
+use harmonium_data::{Dataset, Expected, ImageShape, Picks, ReadOptions, Scale, Scaling, Summary};
 use harmonium_kernels::{Stream, matrix};
 use harmonium_models::Examples;
 use ndarray::{Array2, ArrayView2};
@@ -14,6 +14,9 @@ use serde::{Deserialize, Serialize};
 use super::patches::Patches;
 use crate::error::{Error, Result};
 
+/// Past this, a sum of scaled values times weights could overflow single precision.
+const LARGEST: f64 = 1e32;
+
 /// What a model expects of a user's row.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
@@ -21,12 +24,20 @@ pub struct Layout {
     pub columns: Option<Vec<String>>,
     pub image: Option<ImageShape>,
     pub label_column: Option<String>,
+    #[serde(default, skip_serializing_if = "is_plain")]
+    pub picks: Picks,
+}
+
+fn is_plain(picks: &Picks) -> bool {
+    *picks == Picks::default()
 }
 
 #[derive(Clone, Debug)]
 pub struct Input {
     layout: Layout,
     scaling: Arc<Scaling>,
+    /// The training rows. Imported models, and files of version 1, lack it.
+    summary: Option<Arc<Summary>>,
     patches: Option<Patches>,
     device: Device,
 }
@@ -39,21 +50,31 @@ impl Input {
             columns: data.columns().map(<[String]>::to_vec),
             image: data.image_shape(),
             label_column: data.label_column().map(String::from),
+            picks: data.picks().clone(),
         };
         Self::from_layout(layout, scaling, device)
     }
 
     pub fn from_layout(layout: Layout, scaling: Scaling, device: Device) -> Self {
-        Self { layout, scaling: Arc::new(scaling), patches: None, device }
+        Self { layout, scaling: Arc::new(scaling), summary: None, patches: None, device }
+    }
+
+    pub fn with_summary(self, summary: Summary) -> Self {
+        Self { summary: Some(Arc::new(summary)), ..self }
     }
 
     pub fn with_patches(self, patches: Patches) -> Self {
         Self { patches: Some(patches), ..self }
     }
 
-    /// The input with its label column taken from `data`, and its scaling settled for good.
+    /// The input with its labels read as those of `data` were, and its scaling settled for good.
     pub fn settled_by(mut self, data: &Dataset) -> Self {
         self.layout.label_column = data.label_column().map(String::from);
+        let (before, mut now) = (std::mem::take(&mut self.layout.picks), data.picks().clone());
+        if now.left_out.is_empty() {
+            (now.left_out, now.label) = (before.left_out, before.label);
+        }
+        self.layout.picks = now;
         Self { scaling: self.scaling_for(data), ..self }
     }
 
@@ -63,6 +84,10 @@ impl Input {
 
     pub fn scaling(&self) -> &Scaling {
         &self.scaling
+    }
+
+    pub fn summary(&self) -> Option<&Summary> {
+        self.summary.as_deref()
     }
 
     pub fn patches(&self) -> Option<&Patches> {
@@ -78,6 +103,13 @@ impl Input {
         options.expected_columns.clone_from(&self.layout.columns);
         options.expected_label.clone_from(&self.layout.label_column);
         options.expected_image = self.layout.image;
+        options.expected = Some(Expected {
+            width: self.layout.width,
+            picks: self.layout.picks.clone(),
+            means: self
+                .summary()
+                .map(|summary| summary.columns.iter().map(|column| column.mean).collect()),
+        });
         options
     }
 
@@ -112,6 +144,9 @@ impl Input {
         let data = self.conform(data)?.into_owned();
         data.check_complete()?;
         let (scaling, device, width) = (self.scaling_for(&data), self.device.clone(), data.width());
+        if let Some(row) = scaling.first_beyond(&data, LARGEST) {
+            return Err(Error::HugeRow { data: data.name().into(), row: row + 1 });
+        }
         Ok(Examples::from_fn([data.rows(), width], move |rows| {
             // A share of fewer values takes less time than handing it to another thread.
             let share = (1 << 14) / width + 1;

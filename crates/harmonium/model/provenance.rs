@@ -1,13 +1,16 @@
 //! How a model was trained, and on what.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use harmonium_data::{Dataset, Labels};
+use harmonium_data::{Dataset, Labels, Seen};
+use harmonium_models::{Examples, Layer};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     digest::short_digest,
+    holdout,
     settings::{Settings, keys::only_set},
+    statistics::{activity, fixed_sample},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,12 +21,19 @@ pub struct Provenance {
     pub data: String,
     pub rows: usize,
     pub fingerprint: String,
+    #[serde(default)]
     pub held_out: Vec<usize>,
     /// The classes, if the layers learned from labels.
     pub classes: Option<Vec<String>>,
     /// A digest of those labels.
     pub label_fingerprint: Option<String>,
     pub is_finished: bool,
+    /// The rows whose labels the layers learned from.
+    #[serde(skip)]
+    pub seen: Arc<Seen>,
+    /// For a bottom layer that is an RBM, how often each unit is on in the training rows.
+    #[serde(skip)]
+    pub activity: Option<Vec<f32>>,
 }
 
 impl Provenance {
@@ -34,6 +44,7 @@ impl Provenance {
         labels: Option<&Labels>,
         held_out: Vec<usize>,
     ) -> Self {
+        let seen = labels.map(|_| Seen::of(&holdout::split(data, &held_out)[0]));
         let digest = |labels: &Labels| short_digest(&Vec::from_iter(labels.names()).join("\n"));
         Self {
             settings,
@@ -44,6 +55,16 @@ impl Provenance {
             classes: labels.map(|labels| labels.classes().to_vec()),
             label_fingerprint: labels.map(digest),
             is_finished: true,
+            seen: Arc::new(seen.unwrap_or_default()),
+            activity: None,
+        }
+    }
+
+    /// The record with the `activity` of this bottom layer, which was trained on `rows`.
+    pub fn with_activity(self, bottom: &dyn Layer, rows: &Examples) -> Self {
+        Self {
+            activity: bottom.generative().map(|_| activity(bottom, &fixed_sample(rows, 1000))),
+            ..self
         }
     }
 

@@ -4,7 +4,7 @@ use std::{any::Any, sync::Arc};
 
 use burn::prelude::*;
 use harmonium_classify::{Evaluation, LinearClassifier};
-use harmonium_data::{Dataset, ReadOptions, Scale, Scaling};
+use harmonium_data::{Dataset, ReadOptions, Scale, Scaling, Seen, Summary};
 use harmonium_kernels::Backend;
 use harmonium_models::{Examples, Kind, Layer};
 
@@ -49,13 +49,16 @@ pub struct Classifier {
     pub classes: Vec<String>,
     /// How it did when it was fitted.
     pub evaluation: Evaluation,
+    /// The rows that it was fitted on.
+    pub seen: Arc<Seen>,
 }
 
 impl Model {
     /// No layers, only a scaling fitted on `data`: the baseline that learned features should beat.
     pub fn raw(data: &Dataset, backend: Backend) -> Result<Self> {
         let rule = if data.image_shape().is_some() { Scale::Auto } else { Scale::Standard };
-        let input = Input::new(data, Scaling::fit(data, rule)?, backend.device()?);
+        let input = Input::new(data, Scaling::fit(data, rule)?, backend.device()?)
+            .with_summary(Summary::of(data));
         Ok(Self::new(input, Stack::default(), None))
     }
 
@@ -92,8 +95,10 @@ impl Model {
                 format!("one of {} classes", labels.classes().len()),
             );
         }
-        let input = Input::new(data, Scaling::fit(data, Scale::None)?, device);
-        let provenance = Provenance::new(Settings::default(), data, labels, Vec::new());
+        let input = Input::new(data, Scaling::fit(data, Scale::None)?, device)
+            .with_summary(Summary::of(data));
+        let provenance = Provenance::new(Settings::default(), data, labels, Vec::new())
+            .with_activity(&layer, &input.rows(data)?);
         Ok(Self::new(
             input,
             Stack::default().with(Stage::imported(Arc::new(layer))),
@@ -137,8 +142,9 @@ impl Model {
         }
     }
 
-    /// `options`, extended so that a table's columns are matched to the model's by name, and flat
-    /// rows are taken as images of its shape.
+    /// `options`, extended so that a file is read as the training data was. A table's columns are
+    /// matched by name, flat rows are taken as images of the model's shape, classes are merged as
+    /// they were, and [`Missing::Mean`](crate::Missing::Mean) takes the training rows' means.
     pub fn read_options(&self, options: ReadOptions) -> ReadOptions {
         self.input.read_options(options)
     }

@@ -22,7 +22,7 @@ pub fn evenly_spaced(order: &[usize], count: usize) -> Vec<usize> {
 impl Model {
     /// The bottom layer's filters, `[units, inputs]`.
     fn filters(&self) -> Option<Array2<f32>> {
-        Some(to_array(self.stack().bottom()?.affine()?.0.t()))
+        Some(to_array(self.stack().bottom()?.filters()?.t()))
     }
 
     /// The given filters of the bottom layer, if they can be drawn.
@@ -146,7 +146,7 @@ pub fn health(layer: &dyn Layer, information: &UnitInformation) -> (String, Vec<
 
 /// Each unit whose filter is like that of a more informative one, with that one and their cosine.
 fn near_duplicates(layer: &dyn Layer, live: &[usize]) -> Vec<(usize, usize, f32)> {
-    let Some((weight, _)) = layer.affine().filter(|_| !live.is_empty()) else { return Vec::new() };
+    let Some(weight) = layer.filters().filter(|_| !live.is_empty()) else { return Vec::new() };
     let filters = select_rows(weight.t(), live);
     let filters = filters.clone() / filters.square().sum_dim(1).sqrt().clamp_min(1e-12);
     let mut pairs = Vec::new();

@@ -10,7 +10,7 @@ mod shard;
 use std::{fs, path::PathBuf};
 
 use harmonium_classify::{SvmConfig, stratified_folds};
-use harmonium_data::Dataset;
+use harmonium_data::{Dataset, Seen};
 use harmonium_kernels::{Backend, Stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -28,6 +28,7 @@ use crate::{
     settings::{ClassifySettings, Settings, keys::entries},
     statistics::mean_and_deviation,
     store::{self, read_json, write_json},
+    tasks::leakage,
     training::{Event, Training},
 };
 
@@ -106,6 +107,10 @@ impl<'a> Sweep<'a> {
         for folder in ["models", "trials"].map(|name| self.out.join(name)) {
             fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
         }
+        let [rest, own] = self.fold(0, 0)?;
+        if let Some(leak) = leakage::warning(&[&Seen::of(&rest)], &own) {
+            (self.observer)(Event::Warning(&format!("rows repeat: in one fold, {leak}")));
+        }
         let Grid { trainings, seeds, classifiers, .. } = self.grid.clone();
         // A model's trials stay in one shard, so that it is trained once.
         let models =
@@ -176,17 +181,9 @@ impl<'a> Sweep<'a> {
             return Ok(tried.into_iter().map(|value| value.fold_accuracies).collect());
         }
         // Layers that learn from labels must not see a fold's, so each fold has its own.
-        let fold_of = stratified_folds(
-            self.data.labels()?.indices(),
-            self.grid.folds,
-            Stream::new(settings.seed.unwrap_or(0)).named("folds"),
-        );
         let mut accuracies = vec![Vec::new(); group.len()];
         for fold in 0..self.grid.folds {
-            let [rest, own] = holdout::split(
-                &self.data,
-                &Vec::from_iter((0..fold_of.len()).filter(|&row| fold_of[row] == fold)),
-            );
+            let [rest, own] = self.fold(fold, settings.seed.unwrap_or(0))?;
             let model = self.model(train, &rest, Some(fold))?;
             for (accuracies, classify) in accuracies.iter_mut().zip(group) {
                 let found = model.classify(&rest, Some(&own), classify)?.evaluation;
@@ -201,6 +198,14 @@ impl<'a> Sweep<'a> {
             }
         }
         Ok(accuracies)
+    }
+
+    /// The rows outside a fold, and those in it.
+    fn fold(&self, fold: usize, seed: u64) -> Result<[Dataset; 2]> {
+        let (labels, stream) = (self.data.labels()?.indices(), Stream::new(seed).named("folds"));
+        let fold_of = stratified_folds(labels, self.grid.folds, stream);
+        let own = Vec::from_iter((0..fold_of.len()).filter(|&row| fold_of[row] == fold));
+        Ok(holdout::split(&self.data, &own))
     }
 
     /// The model for these settings, from its file as far as that has come.

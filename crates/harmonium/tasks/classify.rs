@@ -1,9 +1,9 @@
 //! Fitting a linear SVM on a model's features, and testing it.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use harmonium_classify::{CrossValidation, Evaluation, Svm, SvmConfig};
-use harmonium_data::Dataset;
+use harmonium_data::{Dataset, Seen};
 use harmonium_kernels::on_worker;
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ use crate::{
     model::{Classifier, Model},
     settings::{ClassifySettings, Keep},
 };
+
+const OPTIMISTIC: &str = "so the accuracy is optimistic";
 
 /// A fitted classifier, and how it did on the test rows.
 #[derive(Clone, Debug, Serialize)]
@@ -90,6 +92,13 @@ impl Model {
             warnings.push(format!("class {:?} has a single training row", labels.classes()[class]));
         }
 
+        let seen = Arc::new(Seen::of(&*model.input().conform(&train)?));
+        if let Some(leak) = model.leakage(Some(&seen), &test) {
+            // A count says more than the suspicions that `sides` has.
+            warnings.retain(|warning| !warning.ends_with(OPTIMISTIC));
+            warnings.push(leak);
+        }
+
         let chunks = model.feature_chunks(&train)?;
         let (features, start) = (chunks[0].dims()[1], std::time::Instant::now());
         let fitted = config.fit_chunks(chunks, labels.indices())?;
@@ -100,8 +109,12 @@ impl Model {
             model.predict(&test).and_then(|own| own.evaluate(&test)).ok().map(|own| own.accuracy);
 
         let svm = linear.svm;
-        let model =
-            model.with_classifier(Classifier { linear, classes, evaluation: evaluation.clone() });
+        let model = model.with_classifier(Classifier {
+            linear,
+            classes,
+            evaluation: evaluation.clone(),
+            seen,
+        });
         notices.extend(fitted.notices);
         warnings.extend(fitted.warnings);
         let harmonium_classify::Fitted {
@@ -190,7 +203,6 @@ impl Model {
         let saw_labels = self.learned_classes().is_some();
         let as_trained =
             |data: &Dataset| self.provenance().filter(|provenance| provenance.is_of(data));
-        let optimistic = "so the accuracy is optimistic";
         if let Some(test) = test {
             if settings.holds_out() {
                 let (name, kind) = ("a hold-out".into(), "a job that has test data".into());
@@ -199,7 +211,7 @@ impl Model {
             if test.rows() == train.rows() && test.fingerprint() == train.fingerprint()
                 || saw_labels && as_trained(test).is_some()
             {
-                warnings.push(format!("the test rows were trained on, {optimistic}"));
+                warnings.push(format!("the test rows were trained on, {OPTIMISTIC}"));
             }
             return Ok([train.clone(), test.clone()]);
         }
@@ -221,7 +233,7 @@ impl Model {
                 && saw_labels
             {
                 warnings.push(format!(
-                    "those rows chose the kept epoch, {optimistic}, if only slightly"
+                    "those rows chose the kept epoch, {OPTIMISTIC}, if only slightly"
                 ));
             }
             return Ok(holdout::split(train, &provenance.held_out));
@@ -238,7 +250,7 @@ impl Model {
         ));
         if saw_labels {
             warnings.push(format!(
-                "the model may have learned from the labels of those rows, {optimistic}"
+                "the model may have learned from the labels of those rows, {OPTIMISTIC}"
             ));
         }
         Ok(holdout::split(train, &held_out))

@@ -8,13 +8,22 @@ use crate::model::Model;
 const BYTE_FACTOR: f64 = 1.0 / 255.0;
 
 impl Model {
-    /// A warning if the data seems to be in other units than the model was trained on, as when
-    /// pixels go up to 255 where they went up to 1, or the reverse.
+    /// A warning if the data is unlike the training rows, as when its units differ. It names the
+    /// columns. A model that records nothing of those rows, as in a file of version 1, can tell only
+    /// gross differences.
     pub fn range_warning(&self, data: &Dataset) -> Option<String> {
         let data = self.input().conform(data).ok()?;
+        match self.input().summary() {
+            Some(summary) => summary.drift(&data),
+            None => self.gross_difference(&data),
+        }
+    }
+
+    /// A difference that shows in the scaled values alone.
+    fn gross_difference(&self, data: &Dataset) -> Option<String> {
         let some =
             data.select(&Vec::from_iter((0..data.rows()).step_by(data.rows().div_ceil(1000))));
-        let (name, [least, greatest]) = (data.name(), self.input().scaling_for(&data).range(&some));
+        let (name, [least, greatest]) = (data.name(), self.input().scaling_for(data).range(&some));
         let takes_bytes =
             self.input().scaling().factors.iter().all(|&factor| factor == BYTE_FACTOR);
         if takes_bytes && least >= 0.0 && greatest > 0.0 && greatest <= BYTE_FACTOR {

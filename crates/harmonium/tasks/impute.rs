@@ -62,6 +62,7 @@ impl Model {
             columns: self.input().names(),
             ids: data.ids().cloned(),
             swap_rates: Vec::new(),
+            notices: Vec::new(),
             picture,
         })
     }

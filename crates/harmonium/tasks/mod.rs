@@ -1,10 +1,13 @@
 //! What a trained model does. Each file adds its methods to [`Model`](crate::Model).
 
+mod baseline;
 mod classify;
 pub mod confusion;
 mod drift;
 mod encode;
 mod impute;
+pub mod leakage;
+mod partition;
 pub mod picture;
 mod predict;
 mod profile;

@@ -49,6 +49,11 @@ impl Predictions {
         // A few rows are done sooner than another thread wakes.
         let done = if examples.rows() <= 16 { score_all() } else { on_worker(score_all) };
         done.ok_or(NO_CLASSIFIER)?;
+        if let Some(row) =
+            scores.rows().into_iter().position(|row| row.iter().any(|score| !score.is_finite()))
+        {
+            return Err(Error::HugeRow { data: data.name().into(), row: row + 1 });
+        }
         Ok(Self { classes: classes.to_vec(), scores, ids: data.ids().cloned() })
     }
 

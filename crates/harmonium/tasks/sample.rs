@@ -2,8 +2,8 @@
 
 use burn::prelude::*;
 use harmonium_data::Ids;
-use harmonium_kernels::{Stream, on_worker, to_array};
-use harmonium_models::{Generative, Layer, Sampling};
+use harmonium_kernels::{Stream, bernoulli, on_worker, to_array};
+use harmonium_models::{Generative, Layer, Sampling, States};
 
 use super::{picture::picture, samples::Samples};
 use crate::{
@@ -18,6 +18,7 @@ struct Drawn {
     states: Tensor<2>,
     means: Tensor<2>,
     swap_rates: Vec<f32>,
+    is_binary: bool,
 }
 
 impl Model {
@@ -77,7 +78,22 @@ impl Model {
         let means = Tensor::cat(parts.iter().map(|part| part.means.clone()).collect(), 0);
         let (rows, columns) = (self.input().undo(states.view()), self.input().names());
         let picture = picture(self.input(), &to_array(means), states.nrows().isqrt().max(10));
-        Samples { rows, columns, ids, swap_rates: parts[0].swap_rates.clone(), picture }
+        let notices =
+            parts[0].is_binary.then(|| self.graded_columns()).flatten().into_iter().collect();
+        Samples { rows, columns, ids, swap_rates: parts[0].swap_rates.clone(), notices, picture }
+    }
+
+    /// A notice, if the training rows had values that binary units cannot draw.
+    fn graded_columns(&self) -> Option<String> {
+        let columns = &self.input().summary()?.columns;
+        let graded = columns.iter().filter(|column| column.has_middle).count();
+        (graded > 0).then(|| {
+        format!(
+            "binary units draw only the two ends of each column, though {graded} of the {} columns had \
+             values in between; a grbm draws those",
+            columns.len()
+        )
+    })
     }
 }
 
@@ -93,11 +109,13 @@ fn draw(
         let (mut hidden, swap_rates) = top.sample_chains(count, sampling, stream);
         let mut rbm = top;
         for (depth, &lower) in below.iter().enumerate() {
-            hidden = rbm.decode_sample(hidden, stream.named("down").at(depth));
+            // A layer learned the probabilities of the one below as its mean, whatever its own states.
+            hidden = bernoulli(rbm.decode(hidden), stream.named("down").at(depth).named("v"));
             rbm = lower;
         }
         let states = rbm.decode_sample(hidden.clone(), stream.named("rows"));
-        Drawn { states, means: rbm.decode(hidden), swap_rates }
+        let is_binary = matches!(rbm.visible_states(), States::Binary { .. });
+        Drawn { states, means: rbm.decode(hidden), swap_rates, is_binary }
     })
 }
 

@@ -20,6 +20,8 @@ pub struct Samples {
     pub ids: Option<Ids>,
     /// Under parallel tempering, the swap rate of each pair of temperatures.
     pub swap_rates: Vec<f32>,
+    /// What the user should know of these rows.
+    pub notices: Vec<String>,
     pub(crate) picture: Option<Tiles>,
 }
 

@@ -1,19 +1,20 @@
 //! How likely the data is under a model.
 
-use std::{f64::consts::TAU, path::Path};
+use std::path::Path;
 
-use harmonium_data::{Dataset, Ids, write_rows};
-use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
-use harmonium_models::{Annealing, Estimate, Examples, Generative, States};
+use harmonium_data::{Dataset, Ids, Summary, write_rows};
+use harmonium_kernels::{Stream, matrix, on_worker, to_vec};
+use harmonium_models::{Annealing, Estimate, Examples, Generative};
 use ndarray::Array2;
 use serde::Serialize;
 
+use super::{baseline::Baseline, partition::typical};
 use crate::{
     error::{Error, Result, require},
     limits::check_matrix,
     model::Model,
     settings::{Estimator, ScoreSettings},
-    statistics::{MEASURED_ROWS, fixed_sample, mean_and_error},
+    statistics::mean_and_error,
 };
 
 /// `auto` sums exactly if that takes no more than so many operations.
@@ -48,7 +49,8 @@ pub struct Score {
     pub pseudo_log_likelihood_nats: Option<f64>,
     /// See `pseudo_log_likelihood_nats`.
     pub pseudo_log_likelihood_nats_se: Option<f64>,
-    /// The baseline: independent units, fitted to these same rows.
+    /// The baseline: independent units, fitted to the training rows. A model that does not record
+    /// those has them fitted to the rows being scored, and a notice says so.
     pub independent_log_likelihood_nats: f64,
     /// Each row's own score, in input order. The lowest are the outliers.
     #[serde(skip)]
@@ -143,8 +145,9 @@ impl Model {
             score.notices.push("only the bottom layer of the stack is scored".into());
         }
         let (rows, stream) = (self.input().rows(data)?, Stream::new(settings.seed.unwrap_or(0)));
+        let baseline = self.baseline(rbm, &*self.input().conform(data)?, &mut score);
         on_worker(|| {
-            self.score_rows(rbm, &rows, stream, &mut score);
+            self.score_rows(rbm, &rows, &baseline, stream, &mut score);
             let (mean, error) = mean_and_error(&score.row_scores);
             if estimator == Estimator::Pseudo {
                 (score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se) =
@@ -155,12 +158,16 @@ impl Model {
             let (log_partition, its_error) = if estimator == Estimator::Exact {
                 (rbm.exact_log_partition()?, 0.0)
             } else {
-                let some = fixed_sample(&rows, MEASURED_ROWS.min((1 << 24) / rows.width()).max(1));
-                let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
-                let forward = rbm.anneal(start.clone(), annealing, stream.named("forward"));
+                let some = typical(&rows, &score.row_scores);
+                let base =
+                    self.annealing_base((&**layer, rbm), &baseline, &some, stream.named("base"));
+                let forward =
+                    rbm.anneal_between(base.clone(), None, annealing, stream.named("forward"));
                 score.note_forward(&forward, annealing.runs);
                 if settings.reverse {
-                    let reverse = rbm.anneal_in_reverse(start, annealing, stream.named("reverse"));
+                    let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
+                    let reverse =
+                        rbm.anneal_between(base, Some(start), annealing, stream.named("reverse"));
                     score.note_reverse(&reverse, &forward, mean);
                 }
                 (forward.log_partition, forward.log_partition_se)
@@ -175,55 +182,63 @@ impl Model {
         })
     }
 
-    /// Fills in each row's score, but for ln Z, and the baseline.
-    fn score_rows(&self, rbm: &dyn Generative, data: &Examples, stream: Stream, score: &mut Score) {
-        let states = rbm.visible_states();
-        let log_jacobian = if matches!(states, States::Real { .. }) {
-            self.input().scaling().log_jacobian()
-        } else {
-            0.0
+    fn baseline(&self, rbm: &dyn Generative, data: &Dataset, score: &mut Score) -> Baseline {
+        let fit = |summary: &Summary| {
+            Baseline::new(&rbm.visible_states(), summary, &self.input().scaling_for(data))
         };
-        let (mut sums, mut any_sampled) = (vec![0.0; data.width()], false);
-        for (number, chunk) in data.chunks().enumerate() {
-            let observed = rbm.sample_inputs(chunk.inputs.clone(), stream.named("bits").at(number));
-            any_sampled = any_sampled
-                || (observed.clone() - chunk.inputs).abs().max().into_scalar::<f32>() > 0.0;
-            sums.iter_mut()
-                .zip(to_vec(column_sums(observed.clone())))
-                .for_each(|(sum, part)| *sum += f64::from(part));
+        self.input().summary().map(fit).unwrap_or_else(|| {
+            score.notices.push(
+                "the model does not record its training rows' means, so the independent units are \
+                 fitted to the rows being scored"
+                    .into(),
+            );
+            fit(&Summary::of(data))
+        })
+    }
+
+    /// Fills in each row's score before ln Z is subtracted, and the baseline's mean score.
+    fn score_rows(
+        &self,
+        rbm: &dyn Generative,
+        data: &Examples,
+        baseline: &Baseline,
+        stream: Stream,
+        score: &mut Score,
+    ) {
+        let states = rbm.visible_states();
+        let log_jacobian =
+            if states.has_density() { self.input().scaling().log_jacobian() } else { 0.0 };
+        let (mut independent, mut any_sampled) = (0.0, false);
+        for chunk in data.chunks() {
+            let (shape, mut values) = (chunk.inputs.dims(), to_vec(chunk.inputs));
+            for row in values.chunks_exact_mut(shape[1]) {
+                any_sampled |= states.observe(row, stream.named("bits"));
+                independent += baseline.score(row);
+            }
+            let observed = matrix(values, shape, self.device());
             let scores = match score.estimator {
-                Estimator::Pseudo => {
-                    rbm.pseudo_log_likelihood(observed, stream.named("pseudo").at(number))
-                }
+                Estimator::Pseudo => rbm.pseudo_log_likelihood(observed, stream.named("pseudo")),
                 _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
             };
-            score.row_scores.extend(scores.into_iter().map(|row| row + log_jacobian));
+            let finish =
+                |row: f64| if row.is_finite() { row + log_jacobian } else { f64::NEG_INFINITY };
+            score.row_scores.extend(scores.into_iter().map(finish));
         }
+        score.independent_log_likelihood_nats = independent / data.rows() as f64 + log_jacobian;
+
         if any_sampled {
             score.notices.push(
-                "values between 0 and 1 were sampled to bits with the seed, and the score is that \
-                 of the bits"
+                "values between 0 and 1 were sampled to bits with the seed, any others were taken \
+                 as the nearer of the two, and the score is that of the bits"
                     .into(),
             );
         }
-
-        let p_log_p = |p: f64| if p > 0.0 { p * p.ln() } else { 0.0 };
-        let means = sums.iter().map(|sum| sum / data.rows() as f64);
-        score.independent_log_likelihood_nats = match states {
-            States::Binary { off, on, .. } => means
-                .map(|mean| (mean - f64::from(off)) / f64::from(on - off))
-                .map(|p| p_log_p(p) + p_log_p(1.0 - p))
-                .sum(),
-            States::OneHot { .. } => means.map(p_log_p).sum(),
-            // The floor keeps a constant column from having an infinite density.
-            _ => {
-                to_vec(data.moments().variance)
-                    .into_iter()
-                    .map(|variance| -((TAU * f64::from(variance).max(1e-6)).ln() + 1.0) / 2.0)
-                    .sum::<f64>()
-                    + log_jacobian
-            }
-        };
+        if let Some(row) = score.row_scores.iter().position(|row| row.is_infinite()) {
+            score.warnings.push(format!(
+                "row {} lies so far out that its score, and so the mean, is minus infinity",
+                row + 1
+            ));
+        }
     }
 
     /// The bottom layer, if it is a distribution over whole rows.

@@ -169,6 +169,7 @@ impl<'a> Training<'a> {
             recipe: self.recipe,
             has_own_trainer: self.custom.is_some(),
             given: saved.map_or(Ok(self.settings.clone()), |saved| saved.given(&self.settings))?,
+            saves: self.checkpoint.is_some(),
             saved,
             device: resumed
                 .map_or_else(|| self.backend.device(), |model| Ok(model.device().clone()))?,

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result, require},
-    limits::check_matrix,
+    limits::{check_job, check_matrix, numbers},
     model::PatchConfig,
     settings::{Keep, Settings},
 };
@@ -32,7 +32,10 @@ pub struct DataPlan {
 
 pub struct LayerPlan {
     pub recipe: &'static Recipe,
+    pub inputs: usize,
     pub units: usize,
+    /// The numbers in the largest matrix of states: a batch, its chains, or rows being measured.
+    states: f64,
     pub method: Method,
     pub weight_scale: f32,
     pub stopping: Stopping,
@@ -96,10 +99,22 @@ impl DataPlan {
         check_matrix("the weights", &[inputs, units], device)?;
         let rungs = if contrastive.sampler == Sampler::Pt { contrastive.temperatures } else { 1 };
         let chains = contrastive.chains.unwrap_or(0).max(pace.batch);
-        check_matrix("a batch and its chains", &[chains, rungs, inputs.max(units)], device)?;
+        let batch = [chains, rungs, inputs.max(units)];
+        check_matrix("a batch and its chains", &batch, device)?;
+        let states = numbers(&batch).max(numbers(&[rows.min(1024), units]));
         let settings = planner.choices.in_force();
-        Ok(LayerPlan { recipe, units, method, weight_scale, stopping, settings })
+        Ok(LayerPlan { recipe, inputs, units, states, method, weight_scale, stopping, settings })
     }
+}
+
+/// Refuses a job by the most that it holds at once. The counts of copies are a little under those
+/// that were measured, so that no job is refused which would have fitted.
+pub fn check_memory(plans: &[LayerPlan], saves: bool) -> Result<()> {
+    // A trainer's state is held by the trainer and by its checkpoint, and twice more while saved.
+    let copies = |plan: &LayerPlan| 1 + plan.method.weight_copies() * if saves { 4 } else { 2 };
+    let weights = plans.iter().map(|plan| numbers(&[plan.inputs, plan.units, copies(plan)]));
+    let states = plans.iter().map(|plan| 3.0 * plan.states).fold(0.0, f64::max);
+    check_job("training", weights.sum::<f64>().max(states))
 }
 
 fn plan_patches(

@@ -2,14 +2,14 @@
 
 use burn::tensor::Device;
 use harmonium_classify::Whitening;
-use harmonium_data::{Dataset, Labels, Scale, Scaling};
+use harmonium_data::{Dataset, Labels, Scale, Scaling, Summary};
 use harmonium_kernels::Stream;
 use harmonium_models::Examples;
 
 use super::{
     event::Event,
     kinds::{Recipe, stack_of},
-    plan::{DataPlan, LayerPlan},
+    plan::{DataPlan, LayerPlan, check_memory},
     resume::Saved,
 };
 use crate::{
@@ -26,6 +26,8 @@ pub struct Request<'a> {
     /// Whether the user's trainer takes the place of the recipe's, with layers of unknown type.
     pub has_own_trainer: bool,
     pub given: Settings,
+    /// Whether checkpoints are written.
+    pub saves: bool,
     pub saved: Option<Saved<'a>>,
     pub device: Device,
 }
@@ -46,7 +48,10 @@ impl Prepared {
     }
 
     pub fn model(&self, stack: Stack, is_finished: bool) -> Model {
-        let provenance = Provenance { is_finished, ..self.provenance.clone() };
+        let mut provenance = Provenance { is_finished, ..self.provenance.clone() };
+        if let Some(bottom) = stack.bottom().filter(|_| self.input.patches().is_none()) {
+            provenance = provenance.with_activity(bottom, &self.training);
+        }
         Model::new(self.input.clone(), stack, Some(provenance))
     }
 }
@@ -72,12 +77,17 @@ impl Request<'_> {
 
         let scaling = Scaling::fit(&parts[0], plan.scale)?;
         self.check_range(&parts[0], &scaling, &plans[0])?;
-        self.announce(&parts, &scaling, &plans, tell);
-        let input = Input::new(data, scaling, self.device.clone());
+        let summary = Summary::of(&parts[0]);
+        self.announce(&parts, &scaling, &summary, &plans, tell);
+        let input = Input::new(data, scaling, self.device.clone()).with_summary(summary);
         let (input, training, held_out) = match plan.patches {
-            Some(patches) => {
-                patch_examples(input, patches, &parts, Stream::new(plan.seed).named("patches"))?
-            }
+            Some(patches) => patch_examples(
+                input,
+                patches,
+                self.saved.and_then(Saved::whitening),
+                &parts,
+                Stream::new(plan.seed).named("patches"),
+            )?,
             None => row_examples(input, &parts, labels)?,
         };
         Ok(Prepared { input, provenance, plans, training, held_out })
@@ -102,6 +112,7 @@ impl Request<'_> {
         for (index, recipe) in recipes.into_iter().enumerate() {
             plans.push(plan.layer(index, recipe, self.offer(index)?, shape, &self.device)?);
         }
+        check_memory(&plans, self.saves)?;
         let is_used =
             |key: &String| plans.iter().any(|plan| entries(&plan.settings).contains_key(key));
         match entries(&self.given).keys().find(|key| !is_used(key)) {
@@ -129,12 +140,13 @@ impl Request<'_> {
         &self,
         [training, held_out]: &[Dataset; 2],
         scaling: &Scaling,
+        summary: &Summary,
         plans: &[LayerPlan],
         tell: &mut dyn FnMut(Event<'_>),
     ) {
         tell(Event::Notice(&scaling.to_string()));
         if let Some(advice) =
-            (plans[0].recipe.advise)(training, scaling).filter(|_| !self.has_own_trainer)
+            (plans[0].recipe.advise)(training, scaling, summary).filter(|_| !self.has_own_trainer)
         {
             tell(Event::Notice(advice));
         }
@@ -152,11 +164,12 @@ impl Request<'_> {
 fn patch_examples(
     input: Input,
     (config, count): (PatchConfig, usize),
+    saved: Option<Whitening>,
     [training, held_out]: &[Dataset; 2],
     stream: Stream,
 ) -> Result<(Input, Examples, Option<Examples>)> {
     let patches = config.sample(training, input.scaling(), count, stream.at(0), input.device())?;
-    let whitening = Whitening::fit(patches.clone())?;
+    let whitening = saved.map_or_else(|| Whitening::fit(patches.clone()), Ok)?;
     let training = Examples::new(whitening.apply(patches));
     let input = input.with_patches(Patches { config, whitening });
     let held_out = match held_out.rows() {

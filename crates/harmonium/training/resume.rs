@@ -1,12 +1,13 @@
 //! Going on from a saved run: the settings that it had, and whether it is the run being asked for.
 
+use harmonium_classify::Whitening;
 use serde_json::Value;
 
 use super::{kinds::Recipe, plan::LayerPlan};
 use crate::{
     digest::short_digest,
     error::{Error, Result},
-    model::{Model, Provenance, Stage},
+    model::{Model, Patches, Provenance, Stage},
     settings::{Settings, keys::entries},
 };
 
@@ -21,6 +22,7 @@ fn before_they_existed() -> Settings {
 pub struct Saved<'a> {
     stages: &'a [Stage],
     provenance: &'a Provenance,
+    patches: Option<&'a Patches>,
 }
 
 impl<'a> Saved<'a> {
@@ -28,7 +30,7 @@ impl<'a> Saved<'a> {
         let provenance = model
             .provenance()
             .ok_or(Error::Cannot { task: "resume", reason: "it was not trained by harmonium" })?;
-        Ok(Self { stages: model.stack().stages(), provenance })
+        Ok(Self { stages: model.stack().stages(), provenance, patches: model.input().patches() })
     }
 
     /// The settings that the user gives now, and then those that they gave before.
@@ -46,6 +48,11 @@ impl<'a> Saved<'a> {
             had.patience = None;
         }
         given.or(&had)
+    }
+
+    /// The whitening that a patch model has learned with. A new fit could round otherwise.
+    pub fn whitening(self) -> Option<Whitening> {
+        self.patches.map(|patches| patches.whitening.clone())
     }
 
     /// Refuses other rows.

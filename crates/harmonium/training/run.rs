@@ -9,6 +9,7 @@ use crate::{
     error::{Error, Result, require},
     model::{Epoch, History, Stage},
     settings::Keep,
+    statistics::{activity, fixed_sample},
 };
 
 pub struct Run<'a> {
@@ -106,13 +107,27 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether steps that were too long have driven the kept layer's units to certainty. Units that
+    /// have not yet learned stay near a half, or near their sparsity target.
+    fn is_saturated(&self) -> bool {
+        let layer = &self.snapshots[&self.history.kept_epoch];
+        let shares = activity(&**layer, &fixed_sample(self.examples, 1000));
+        let is_certain = |share: &&f32| share.min(1.0 - **share) < 1e-3;
+        self.plan.method.contrastive.sparsity.is_none()
+            && 2 * shares.iter().filter(is_certain).count() >= shares.len()
+    }
+
     /// What the user should know about the finished layer.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         if self.history.kept().is_some_and(|kept| kept.live_units == 0) {
-            warnings.push(format!(
-                "no unit came alive, so the features say nothing about the data; {}",
+            let advice = if self.is_saturated() {
+                "they are stuck on or off, so lower `rate`"
+            } else {
                 self.plan.recipe.revive
+            };
+            warnings.push(format!(
+                "no unit came alive, so the features say nothing about the data; {advice}"
             ));
         }
         let swap_rates = self.history.epochs.last().into_iter().flat_map(|last| &last.swap_rates);

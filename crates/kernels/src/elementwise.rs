@@ -6,13 +6,15 @@ use crate::{Stream, fast_path, fast_paths, matrix};
 
 /// The logistic function of `input + bias`, with one bias for each column.
 pub fn sigmoid(input: Tensor<2>, bias: Tensor<1>) -> Tensor<2> {
-    fast_paths!(input, sigmoid(input, bias));
+    check_columns(&input, &bias);
+    fast_paths!((&input, &bias), sigmoid(input, bias));
     activation::sigmoid(input + bias.unsqueeze())
 }
 
 /// For each row, Σ ln(1 + exp(input + bias)).
 pub fn softplus_sum(input: Tensor<2>, bias: Tensor<1>) -> Tensor<1> {
-    fast_path!(input, softplus_sum(input, bias));
+    check_columns(&input, &bias);
+    fast_path!((&input, &bias), softplus_sum(input, bias));
     activation::softplus(input + bias.unsqueeze(), 1.0).sum_dim(1).squeeze_dim(1)
 }
 
@@ -31,7 +33,8 @@ pub fn bernoulli(probabilities: Tensor<2>, stream: Stream) -> Tensor<2> {
 
 /// A normal number about each mean, with one standard deviation for each column.
 pub fn normal(means: Tensor<2>, deviations: Tensor<1>, stream: Stream) -> Tensor<2> {
-    fast_paths!(means, normal(means, deviations, stream));
+    check_columns(&means, &deviations);
+    fast_paths!((&means, &deviations), normal(means, deviations, stream));
     let noise = tabulate(means.dims(), |element| stream.normal(element), &means.device());
     means + noise * deviations.unsqueeze()
 }
@@ -39,10 +42,14 @@ pub fn normal(means: Tensor<2>, deviations: Tensor<1>, stream: Stream) -> Tensor
 /// The stream's first uniform numbers, in row order.
 pub fn uniform(shape: [usize; 2], stream: Stream, device: &Device) -> Tensor<2> {
     #[cfg(feature = "wgpu")]
-    if crate::gpu::is_gpu(device) && !device.is_autodiff() {
+    if crate::gpu::takes(device) && !device.is_autodiff() {
         return crate::gpu::uniform(shape, stream, device);
     }
     tabulate(shape, |element| stream.uniform(element), device)
+}
+
+fn check_columns(matrix: &Tensor<2>, parameters: &Tensor<1>) {
+    assert_eq!(matrix.dims()[1], parameters.dims()[0], "one parameter for each column");
 }
 
 fn tabulate(shape: [usize; 2], value: impl Fn(u32) -> f32, device: &Device) -> Tensor<2> {
@@ -56,7 +63,8 @@ pub fn add_scaled<const D: usize>(
     other: Tensor<D>,
     scale: f32,
 ) -> Tensor<D> {
-    fast_paths!(target, add_scaled(target, keep, other, scale));
+    assert_eq!(target.dims(), other.dims(), "both tensors have one shape");
+    fast_paths!((&target, &other), add_scaled(target, keep, other, scale));
     let times =
         |tensor: Tensor<D>, factor: f32| if factor == 1.0 { tensor } else { tensor * factor };
     times(target, keep) + times(other, scale)
@@ -65,7 +73,9 @@ pub fn add_scaled<const D: usize>(
 /// `share · input + (1 − share) · base`, with a share for each row, as a column, and a base for
 /// each column.
 pub fn blend(input: Tensor<2>, shares: Tensor<2>, base: Tensor<1>) -> Tensor<2> {
-    fast_paths!(input, blend(input, shares, base));
+    check_columns(&input, &base);
+    assert_eq!(shares.dims(), [input.dims()[0], 1], "a share for each row");
+    fast_paths!((&(&input, &shares), &base), blend(input, shares, base));
     let base = base.unsqueeze::<2>();
     (input - base.clone()) * shares + base
 }
@@ -93,7 +103,8 @@ impl AdamStep {
 
 /// One step of Adam down `gradient`. Takes and returns the parameter and its two running moments.
 pub fn adam(state: [Tensor<1>; 3], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 3] {
-    fast_path!(gradient, adam(state, gradient, step));
+    assert!(state.iter().all(|part| part.dims() == gradient.dims()), "a gradient for each value");
+    fast_path!((&state[..], &gradient), adam(state, gradient, step));
     let [parameter, first, second] = state;
     let (memory, corrections) = (AdamStep::MEMORY, step.corrections());
     let first = add_scaled(first, memory[0], gradient.clone(), 1.0 - memory[0]);

@@ -28,6 +28,8 @@ pub fn to_array(tensor: Tensor<2>) -> Array2<f32> {
 
 /// The given rows of a matrix, in the given order.
 pub fn select_rows(tensor: Tensor<2>, rows: &[usize]) -> Tensor<2> {
+    let count = tensor.dims()[0];
+    assert!(rows.iter().all(|&row| row < count), "each row is in the matrix");
     fast_path!(tensor, select_rows(tensor, rows));
     let rows = indices(rows.iter().copied(), &tensor.device());
     tensor.select(0, rows)

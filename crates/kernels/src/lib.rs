@@ -4,6 +4,8 @@
 //! autodiff. On flex, a vectorised and threaded twin works on the tensor's buffer instead, and on
 //! wgpu the commonest have a CubeCL twin. This is the only crate that names a backend or uses
 //! `unsafe`.
+//!
+//! An operation panics on operands whose shapes disagree, before it chooses a path.
 
 #[cfg(feature = "flex")]
 mod cpu;
@@ -13,6 +15,8 @@ mod elementwise;
 mod gpu;
 mod host;
 mod mixture;
+#[cfg(any(feature = "flex", feature = "wgpu"))]
+mod operands;
 mod pooling;
 mod product;
 mod random;
@@ -28,11 +32,11 @@ pub use pooling::{Activation, PatchGrid, pool_patches};
 pub use product::{Term, add_products, column_sums, mean_difference, product};
 pub use random::Stream;
 
-/// Returns from the calling function if the fast twin of an operation takes these tensors.
+/// Returns from the calling function if the fast twin of an operation takes every one of its operands.
 macro_rules! fast_path {
-    ($tensor:expr, $twin:ident($($argument:expr),*)) => {
+    ($operands:expr, $twin:ident($($argument:expr),*)) => {
         #[cfg(feature = "flex")]
-        if $crate::cpu::takes(&$tensor) {
+        if $crate::operands::Operands::all(&$operands, $crate::cpu::takes) {
             return $crate::cpu::$twin($($argument),*);
         }
     };
@@ -41,10 +45,10 @@ use fast_path;
 
 /// The same, for an operation that also has a twin on the GPU.
 macro_rules! fast_paths {
-    ($tensor:expr, $twin:ident($($argument:expr),*)) => {
-        $crate::fast_path!($tensor, $twin($($argument),*));
+    ($operands:expr, $twin:ident($($argument:expr),*)) => {
+        $crate::fast_path!($operands, $twin($($argument),*));
         #[cfg(feature = "wgpu")]
-        if $crate::gpu::takes(&$tensor) {
+        if $crate::operands::Operands::all(&$operands, $crate::gpu::takes) {
             return $crate::gpu::$twin($($argument),*);
         }
     };

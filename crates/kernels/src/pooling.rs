@@ -2,7 +2,7 @@
 
 use burn::tensor::{Tensor, activation};
 
-use crate::{fast_path, host::indices, matrix};
+use crate::{fast_path, host::indices};
 
 /// Where the patches of an image lie. Images are stored by row, then column, then channel.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,18 @@ impl PatchGrid {
         for value in patch {
             *value = (*value - mean) * gain;
         }
+    }
+
+    /// The same in portable operations, for these corners of every image: one row for each patch.
+    fn cut_all(&self, images: Tensor<2>, corners: &[[usize; 2]]) -> Tensor<2> {
+        let (count, line) = (images.dims()[0] * corners.len(), self.size * self.image[2]);
+        let lines =
+            corners.iter().flat_map(|&[y, x]| (y..y + self.size).map(move |y| self.offset(y, x)));
+        let pixels = indices(lines.flat_map(|start| start..start + line), &images.device());
+        let patches = images.select(1, pixels).reshape([count, self.patch_len()]);
+        let centred = patches.clone() - patches.mean_dim(1);
+        let variance = centred.clone().square().sum_dim(1) / self.degrees_of_freedom();
+        centred / (variance + self.variance_floor).sqrt()
     }
 
     /// The corners of the patches in each region. Earlier regions take any odd row or column.
@@ -94,42 +106,44 @@ pub fn pool_patches(
     bias: Tensor<1>,
     activation: Activation,
 ) -> Tensor<2> {
-    fast_path!(images, pool_patches(images, grid, filters, bias, activation));
-    /// The most responses held at once: 64 MB, which is within every adapter's buffer limit.
-    const RESPONSES: usize = 1 << 24;
+    assert_eq!(images.dims()[1], grid.image.iter().product::<usize>(), "each row is one image");
+    assert_eq!(
+        filters.dims(),
+        [grid.patch_len(), bias.dims()[0]],
+        "a filter and a bias for each unit"
+    );
+    fast_path!(
+        (&(&images, &filters), &bias),
+        pool_patches(images, grid, filters, bias, activation)
+    );
+    /// The most patch values or responses held at once: 64 MB, which every adapter's buffers take.
+    const VALUES: usize = 1 << 24;
 
-    let device = images.device();
-    let regions = grid.corners();
-    let corners = regions.concat();
-    let (places, line) = (corners.len(), grid.size * grid.image[2]);
-    let lines =
-        corners.iter().flat_map(|&[y, x]| (y..y + grid.size).map(move |y| grid.offset(y, x)));
-    let pixels = indices(lines.flat_map(|start| start..start + line), &device);
-    let membership = regions
-        .iter()
-        .flat_map(|own| corners.iter().map(|corner| f32::from(own.binary_search(corner).is_ok())));
-    let pooling = matrix(membership.collect(), [regions.len(), places], &device).unsqueeze::<3>();
-
-    let units = filters.dims()[1];
-    let at_once = (RESPONSES / (places * units.max(grid.patch_len()))).max(1);
+    let (regions, units) = (grid.corners(), filters.dims()[1]);
+    let most_patches = (VALUES / units.max(grid.patch_len())).max(1);
+    let at_once = (most_patches / regions[0].len()).max(1);
     let pooled = images.split(at_once, 0).into_iter().map(|images| {
         let count = images.dims()[0];
-        let patches = images.select(1, pixels.clone()).reshape([count * places, grid.patch_len()]);
-        let centred = patches.clone() - patches.mean_dim(1);
-        let variance = centred.clone().square().sum_dim(1) / grid.degrees_of_freedom();
-        let patches = centred / (variance + grid.variance_floor).sqrt();
-        let z = crate::product(patches, filters.clone()) + bias.clone().unsqueeze();
-        let pool =
-            |active: Tensor<2>| pooling.clone().matmul(active.reshape([count, places, units]));
-        let sums = match activation {
-            Activation::Threshold(t) => pool(activation::relu(z - t)),
-            Activation::BothPolarities(t) => {
-                let sides = [z.clone(), -z].map(|z| pool(activation::relu(z - t)));
-                Tensor::cat(sides.into(), 2)
+        // One large image has too many patches to hold, so a region is summed in parts.
+        let part = |corners: &[[usize; 2]]| {
+            let z = crate::product(grid.cut_all(images.clone(), corners), filters.clone())
+                + bias.clone().unsqueeze();
+            let pool = |active: Tensor<2>| {
+                active.reshape([count, corners.len(), units]).sum_dim(1).reshape([count, units])
+            };
+            match activation {
+                Activation::Threshold(t) => pool(activation::relu(z - t)),
+                Activation::BothPolarities(t) => {
+                    Tensor::cat([z.clone(), -z].map(|z| pool(activation::relu(z - t))).into(), 1)
+                }
+                Activation::Sigmoid => pool(activation::sigmoid(z)),
             }
-            Activation::Sigmoid => pool(activation::sigmoid(z)),
         };
-        sums.flatten::<2>(1, 2)
+        let zeros = Tensor::zeros([count, activation.outputs() * units], &images.device());
+        let region = |corners: &Vec<[usize; 2]>| {
+            corners.chunks(most_patches).map(part).fold(zeros.clone(), Tensor::add)
+        };
+        Tensor::cat(regions.iter().map(region).collect(), 1)
     });
     Tensor::cat(pooled.collect(), 0)
 }

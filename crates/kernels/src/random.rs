@@ -36,6 +36,16 @@ impl Stream {
         Self(z ^ (z >> 31))
     }
 
+    /// The independent stream of one row, which is the same wherever the row stands in its data.
+    pub fn of_row(self, values: &[f32]) -> Self {
+        // Adding zero takes the sign off −0.
+        let mix = |digest: u64, value: &f32| {
+            (digest.rotate_left(29) ^ u64::from((value + 0.0).to_bits()))
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        Self(values.iter().fold(self.0, mix)).at(0)
+    }
+
     /// A uniform number strictly between 0 and 1.
     #[inline(always)]
     pub fn uniform(self, element: u32) -> f32 {

@@ -261,3 +261,97 @@ fn the_posterior_is_the_product_of_each_rows_likelihoods() {
         }
     }
 }
+
+#[test]
+fn a_tracked_operand_in_any_place_gets_its_gradient() {
+    for device in devices() {
+        let values = random([3, 4], 1.0, 0);
+        let constant = upload(&values, &device);
+        let weight = Tensor::<2>::ones([4, 2], &device).autodiff().require_grad();
+        let gradients = product(constant.clone(), weight.clone()).sum().backward();
+        let sums = values.sum_axis(ndarray::Axis(0));
+        assert_close(weight.grad(&gradients).unwrap(), sums.iter().flat_map(|&sum| [sum; 2]), 1e-5);
+
+        let bias = Tensor::<1>::zeros([4], &device).autodiff().require_grad();
+        let gradients = softplus_sum(constant, bias.clone()).sum().backward();
+        let slopes = values.mapv(|x| 1.0 / (1.0 + (-x).exp())).sum_axis(ndarray::Axis(0));
+        assert_close(bias.grad(&gradients).unwrap(), slopes, 1e-5);
+    }
+}
+
+#[test]
+fn shapes_that_disagree_are_refused_on_every_backend() {
+    for device in devices() {
+        let ones = |shape: [usize; 2]| Tensor::<2>::ones(shape, &device);
+        let one = || Tensor::<1>::ones([1], &device);
+        let term = || Term { scale: 1.0, left: ones([1, 2]), right: ones([2, 3]) };
+        let calls: [&dyn Fn() -> Tensor<2>; 6] = [
+            &|| sigmoid(ones([2, 3]), one()),
+            &|| normal(ones([2, 3]), one(), Stream::new(0)),
+            &|| add_scaled(ones([2, 3]), 1.0, ones([1, 3]), 1.0),
+            &|| blend(ones([2, 1]), ones([1, 1]), one()),
+            &|| add_products(ones([2, 3]), 1.0, vec![term()]),
+            &|| select_rows(ones([2, 3]), &[2]),
+        ];
+        for (number, call) in calls.into_iter().enumerate() {
+            assert!(
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).is_err(),
+                "{number}"
+            );
+        }
+    }
+}
+
+/// 70,000 of the widest tiles are more than one axis of a GPU's grid takes.
+#[test]
+fn a_very_wide_product_is_whole() {
+    for device in devices() {
+        let wide = Tensor::<2>::ones([1, 70_000 * 128], &device);
+        let found = to_vec(product(Tensor::full([1, 1], 3.0, &device), wide));
+        assert!(found.iter().all(|&value| value == 3.0));
+    }
+}
+
+/// Its responses are more than the portable path holds at once.
+#[test]
+fn one_large_image_is_pooled_in_parts() {
+    for device in devices() {
+        let grid = PatchGrid { image: [131, 131, 1], size: 2, regions: 1, variance_floor: 1.0 };
+        let (image, filters) =
+            (Tensor::ones([1, 131 * 131], &device), Tensor::ones([4, 1000], &device));
+        let found = pool_patches(
+            image,
+            &grid,
+            filters,
+            Tensor::ones([1000], &device),
+            Activation::Threshold(0.5),
+        );
+        assert_close(found, [130.0 * 130.0 / 2.0; 1000], 1e-6);
+    }
+}
+
+#[test]
+fn a_job_ends_while_another_keeps_their_pool_busy() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let (device, is_done) = (Backend::Flex.device().unwrap(), AtomicBool::new(false));
+    let step =
+        || to_vec(product(Tensor::ones([64, 128], &device), Tensor::ones([128, 256], &device)))[0];
+    std::thread::scope(|scope| {
+        let (started, has_started) = std::sync::mpsc::channel();
+        let (pool, is_done) = (&pool, &is_done);
+        scope.spawn(move || {
+            pool.install(|| {
+                started.send(()).unwrap();
+                while !is_done.load(Ordering::Relaxed) {
+                    step();
+                }
+            })
+        });
+        has_started.recv().unwrap();
+        let total: f32 = pool.install(|| (0..200).map(|_| step()).sum());
+        is_done.store(true, Ordering::Relaxed);
+        assert_eq!(total, 200.0 * 128.0);
+    });
+}

@@ -254,7 +254,12 @@ impl Encoder for Drbm {
     }
 
     fn affine(&self) -> Option<(Tensor<2>, Tensor<1>)> {
-        Some((self.weight.val(), self.hidden.bias.val()))
+        (self.config.representation == Representation::Input)
+            .then(|| (self.weight.val(), self.hidden.bias.val()))
+    }
+
+    fn filters(&self) -> Option<Tensor<2>> {
+        Some(self.weight.val())
     }
 
     fn log_class_probabilities(&self, rows: Tensor<2>) -> Option<Tensor<2>> {

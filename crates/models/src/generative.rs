@@ -38,6 +38,16 @@ pub trait Generative: Send + Sync + sealed::Sealed {
     /// See [`Rbm::anneal_in_reverse`].
     fn anneal_in_reverse(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate;
 
+    /// Estimates ln Z from independent units that have these `means`: the mean row, and each hidden
+    /// unit's probability of being on. Given `rows`, it anneals in reverse, from them to those units.
+    fn anneal_between(
+        &self,
+        means: [Tensor<1>; 2],
+        rows: Option<Tensor<2>>,
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Estimate;
+
     /// See [`Rbm::pseudo_log_likelihood`].
     fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64>;
 
@@ -102,6 +112,20 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
 
     fn anneal_in_reverse(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
         self.anneal_in_reverse(rows, annealing, stream)
+    }
+
+    fn anneal_between(
+        &self,
+        [row, activity]: [Tensor<1>; 2],
+        rows: Option<Tensor<2>>,
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Estimate {
+        let means = [row, H::mean_state(activity)];
+        match rows {
+            Some(rows) => self.melt_to(means, rows, annealing, stream),
+            None => self.anneal_from(means, annealing, stream),
+        }
     }
 
     fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64> {

@@ -21,9 +21,14 @@ pub trait Encoder: Send + Sync {
     fn encode(&self, rows: Tensor<2>) -> Tensor<2>;
 
     /// The weights `[inputs, units]` and biases `[units]` of the logistic function that the encoding
-    /// is, if it is one. Pictures of filters and convolutional features need them.
+    /// is, if it is one. Convolutional features need them.
     fn affine(&self) -> Option<(Tensor<2>, Tensor<1>)> {
         None
+    }
+
+    /// The weights `[inputs, units]` that pictures show as each unit's filter.
+    fn filters(&self) -> Option<Tensor<2>> {
+        self.affine().map(|(weight, _)| weight)
     }
 
     /// ln P(class | row), `[rows, classes]`, for a model that classifies by itself.

@@ -5,9 +5,7 @@
 //! a chain at each of several points on it.
 
 use burn::prelude::*;
-use harmonium_kernels::{
-    Stream, blend, column_sums, matrix, product, select_rows, to_vec, uniform,
-};
+use harmonium_kernels::{Stream, blend, matrix, product, select_rows, to_vec, uniform};
 
 use crate::{BinaryUnits, Rbm, Units, units::dot_rows};
 
@@ -35,11 +33,10 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
         Self { rbm, downward: rbm.weight.val().t(), visible_base, hidden_base }
     }
 
-    /// The path from independent units that match some visible states. It is for long walks, so
-    /// it transposes the weights once, and spares each product from doing so.
-    pub fn matching(rbm: &'a Rbm<V, H>, visible: Tensor<2>) -> Self {
-        let mean = |rows: Tensor<2>| column_sums(rows.clone()) / rows.dims()[0] as f32;
-        let path = Self::new(rbm, mean(visible.clone()), mean(rbm.hidden_mean(visible)));
+    /// The same path for long walks. It transposes the weights once, and spares each product from
+    /// doing so.
+    pub fn for_walking(rbm: &'a Rbm<V, H>, [visible_mean, hidden_mean]: [Tensor<1>; 2]) -> Self {
+        let path = Self::new(rbm, visible_mean, hidden_mean);
         let (shape, device) = (path.downward.dims(), path.downward.device());
         Self { downward: matrix(to_vec(path.downward), shape, &device), ..path }
     }

@@ -3,7 +3,7 @@
 //! E(v, h) = energy(v) + energy(h) − statistic(v)·Wh, and p(v, h) = exp(−E)/Z.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{Stream, normal, product};
+use harmonium_kernels::{Stream, column_sums, normal, product};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -19,6 +19,9 @@ pub struct RbmConfig {
     pub visible: usize,
     /// The number of hidden units.
     pub hidden: usize,
+    /// Whether training changes the visible units' σ.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub learns_sigma: bool,
 }
 
 /// A restricted Boltzmann machine. Its units are Bernoulli unless other types are named.
@@ -111,6 +114,12 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         self.hidden.energy(hidden.clone()) - self.visible.log_normalizer(self.visible_input(hidden))
     }
 
+    /// The mean of some visible states, and of the hidden states that they give.
+    pub(crate) fn means(&self, visible: Tensor<2>) -> [Tensor<1>; 2] {
+        let mean = |rows: Tensor<2>| column_sums(rows.clone()) / rows.dims()[0] as f32;
+        [mean(visible.clone()), mean(self.hidden_mean(visible))]
+    }
+
     pub(crate) fn device(&self) -> Device {
         self.weight.device()
     }
@@ -153,14 +162,19 @@ impl<V: Units, H: BinaryUnits> Kind for Rbm<V, H> {
     }
 
     fn config(&self) -> RbmConfig {
-        RbmConfig { visible: self.inputs(), hidden: self.units() }
+        let learns_sigma = self.visible.clone().learns_sigma_mut().is_some_and(|learns| *learns);
+        RbmConfig { visible: self.inputs(), hidden: self.units(), learns_sigma }
     }
 
     fn load(config: RbmConfig, saved: &Tensors, device: &Device) -> Result<Self, ModelError> {
         saved.require("weight", &[config.visible, config.hidden])?;
+        let mut visible = V::from_moments(&Moments::constant(config.visible, 0.5, device));
+        if let Some(learns) = visible.learns_sigma_mut() {
+            *learns = config.learns_sigma;
+        }
         saved.fill(Self {
             weight: Param::from_tensor(Tensor::zeros([config.visible, config.hidden], device)),
-            visible: V::from_moments(&Moments::constant(config.visible, 0.5, device)),
+            visible,
             hidden: H::from_moments(&Moments::constant(config.hidden, 0.5, device)),
         })
     }

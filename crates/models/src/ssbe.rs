@@ -8,11 +8,7 @@
 //!
 //! where P(u) and P(y | u) are those of the batch, taken as a mixture of its rows.
 
-use burn::{
-    module::Param,
-    prelude::*,
-    tensor::activation::{sigmoid as portable_sigmoid, softplus},
-};
+use burn::{module::Param, prelude::*, tensor::activation::sigmoid as portable_sigmoid};
 use harmonium_kernels::{Stream, bernoulli, product, select_rows, sigmoid};
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +121,7 @@ impl Ssbe {
         let states = draw_states(grouped.clone().inner(), stream).autodiff();
 
         // ln P(u | x) = Σᵢ uᵢzᵢ − softplus(zᵢ), for each subset, state and row.
-        let log_likelihoods = states.matmul(grouped.clone()) - softplus(grouped, 1.0).sum_dim(1);
+        let log_likelihoods = states.matmul(grouped.clone()) - softplus(grouped).sum_dim(1);
         let log_likelihoods = log_likelihoods.reshape([subsets * STATES, rows]);
         let largest = log_likelihoods.clone().inner().max_dim(1).autodiff();
         let joint = (log_likelihoods - largest).clamp_min(-60.0).exp().matmul(labels);
@@ -145,6 +141,14 @@ impl Ssbe {
             -(activity.clone().log() * target + (1f32 - activity).log() * (1.0 - target));
         Ok(surrogate + cross_entropy.sum() * strength)
     }
+}
+
+/// ln(1 + eˣ). Burn's own also multiplies and divides by a sharpness, in both directions of autodiff.
+fn softplus(logits: Tensor<3>) -> Tensor<3> {
+    const LINEAR_ABOVE: f32 = 20.0;
+    let is_linear = logits.clone().greater_elem(LINEAR_ABOVE);
+    let curved = logits.clone().mask_fill(is_linear.clone(), LINEAR_ABOVE).exp().log1p();
+    curved.mask_where(is_linear, logits)
 }
 
 /// States of each subset, each from a random row: `[subsets, size, rows]` to `[subsets, STATES, size]`.

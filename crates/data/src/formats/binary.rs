@@ -2,8 +2,11 @@
 
 use std::io::Read;
 
-use super::{Contents, find_column};
-use crate::{Ids, ImageShape, MAX_DATA_BYTES, Problem, ReadOptions, values::Values};
+use super::contents::Contents;
+use crate::{
+    Ids, ImageShape, MAX_DATA_BYTES, Picks, Problem, ReadOptions, columns::find_column,
+    values::Values,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -22,7 +25,8 @@ pub struct Element {
 }
 
 impl Element {
-    fn decode(self, stored: &[u8]) -> f64 {
+    /// The nearest double, and by how much a long integer exceeds it.
+    fn decode(self, stored: &[u8]) -> (f64, i16) {
         let shift_in = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = if self.big_endian {
             stored.iter().fold(0, shift_in)
@@ -30,12 +34,17 @@ impl Element {
             stored.iter().rfold(0, shift_in)
         };
         let unused = 64 - 8 * self.bytes;
+        let whole = |number: i128| (number as f64, (number - number as f64 as i128) as i16);
         match (self.kind, self.bytes) {
-            (Kind::Unsigned, _) => bits as f64,
-            (Kind::Signed, _) => ((bits << unused) as i64 >> unused) as f64,
-            (Kind::Float, 2) => npyz::half::f16::from_bits(bits as u16).into(),
-            (Kind::Float, 4) => f32::from_bits(bits as u32).into(),
-            (Kind::Float, _) => f64::from_bits(bits),
+            (Kind::Unsigned, _) if bits >> 53 == 0 => (bits as f64, 0),
+            (Kind::Unsigned, _) => whole(bits.into()),
+            (Kind::Signed, _) => match (bits << unused) as i64 >> unused {
+                short if short.unsigned_abs() >> 53 == 0 => (short as f64, 0),
+                long => whole(long.into()),
+            },
+            (Kind::Float, 2) => (npyz::half::f16::from_bits(bits as u16).into(), 0),
+            (Kind::Float, 4) => (f32::from_bits(bits as u32).into(), 0),
+            (Kind::Float, _) => (f64::from_bits(bits), 0),
         }
     }
 }
@@ -62,15 +71,21 @@ pub fn read(reader: impl Read, shape: &[u64], element: Element) -> Result<Conten
         _ => return Err(Problem::Shape(shape.to_vec())),
     };
     let mut reader = reader.take(promised);
-    let (mut values, mut block) = (Values::default(), Vec::new());
+    let (mut values, mut remainders, mut block) = (Values::default(), Vec::new(), Vec::new());
     if (element.kind, element.bytes) == (Kind::Unsigned, 1) {
         reader.read_to_end(&mut block)?;
         values = Values::Bytes(block);
     } else {
         while reader.by_ref().take(1 << 16).read_to_end(&mut block)? > 0 {
-            block
-                .chunks_exact(element.bytes)
-                .for_each(|stored| values.push(element.decode(stored)));
+            for (value, remainder) in
+                block.chunks_exact(element.bytes).map(|stored| element.decode(stored))
+            {
+                if remainder != 0 {
+                    remainders.resize(values.len(), 0);
+                    remainders.push(remainder);
+                }
+                values.push(value);
+            }
             block.clear();
         }
     }
@@ -79,40 +94,48 @@ pub fn read(reader: impl Read, shape: &[u64], element: Element) -> Result<Conten
     }
     // A compressed stream checks its checksum only on reaching its end.
     std::io::copy(&mut reader.into_inner().take(1), &mut std::io::sink())?;
-    Ok(Contents { image, ..Contents::new(values, width) })
-}
-
-/// A number as a label, which is empty if the number is missing.
-pub fn label(value: f64) -> String {
-    if value.is_finite() { value.to_string() } else { String::new() }
+    Ok(Contents { image, remainders, ..Contents::new(values, width) })
 }
 
 /// Takes the label, the id and the ignored columns, given by position, out of an array.
-pub fn take_columns(mut array: Contents, options: &ReadOptions) -> Result<Contents, Problem> {
+pub fn take_columns(array: Contents, options: &ReadOptions) -> Result<Contents, Problem> {
     let (rows, width) = (array.rows(), array.width);
     if width == 0 {
         return Ok(array);
     }
-    let mut taken = Vec::new();
-    let mut take = |wanted: &String| {
-        let column = find_column(&[], wanted, width)?;
-        taken.push(column);
-        Ok::<_, Problem>(
-            (0..rows).map(|row| label(array.values.get(row * width + column))).collect(),
-        )
-    };
-    array.labels = options.label_column.as_ref().map(&mut take).transpose()?;
-    array.ids = options
-        .id
-        .as_ref()
-        .map(&mut take)
-        .transpose()?
-        .map(|names| Ids { column: "id".into(), names });
-    options.ignore.iter().try_for_each(|wanted| take(wanted).map(drop))?;
-    if !taken.is_empty() {
-        let kept = (0..array.values.len()).filter(|cell| !taken.contains(&(cell % width)));
+    let mut array = channels_last(array, options);
+    let find = |wanted: &String| find_column(&[], wanted, width);
+    let [label, id] =
+        [&options.label_column, &options.id].map(|wanted| wanted.as_ref().map(find).transpose());
+    let (label, id) = (label?, id?);
+    let mut taken = options.ignore.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
+    taken.extend(label.into_iter().chain(id));
+    let picks = Picks::by_place(label, &taken, width, options.expected.as_ref());
+
+    let texts = |column: usize| (0..rows).map(|row| array.text(row * width + column)).collect();
+    (array.labels, array.ids) =
+        (picks.label.map(texts), id.map(|column| Ids::new("id", texts(column))));
+    if !picks.left_out.is_empty() {
+        let kept = (0..array.values.len()).filter(|cell| !picks.left_out.contains(&(cell % width)));
         array.values = kept.map(|cell| array.values.get(cell)).collect();
         (array.width, array.image) = (array.values.len() / rows, None);
     }
-    Ok(Contents { picked_columns: options.picks_columns(), ..array })
+    Ok(Contents { picked_columns: options.picks_columns(), picks, ..array })
+}
+
+/// Turns PyTorch's N×C×H×W into N×H×W×C, unless a model or the user expects the shape as it is.
+fn channels_last(array: Contents, options: &ReadOptions) -> Contents {
+    let is_expected = [options.expected_image, options.image_shape].contains(&array.image);
+    let Some(ImageShape { height: channels @ (1 | 3), width: height, channels: width @ 5.. }) =
+        array.image.filter(|_| !is_expected)
+    else {
+        return array;
+    };
+    let (shape, size) = (ImageShape { height, width, channels }, array.width);
+    let mut array = array.rearranged(|cell| {
+        let (start, within) = (cell - cell % size, cell % size);
+        start + within % channels * height * width + within / channels
+    });
+    array.notices.push(format!("took the channels to come first, so the images are {shape}"));
+    Contents { image: Some(shape), ..array }
 }

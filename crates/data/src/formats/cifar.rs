@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Contents, file_name, read_all};
+use super::{contents::Contents, folder::file_name, stream::read_all};
 use crate::{DataError, ImageShape, Problem, Split, values::Values};
 
 pub const FOLDER: &str = "cifar-10-batches-bin";
@@ -45,7 +45,8 @@ pub fn read_archive(reader: impl Read, split: Split) -> Result<Contents, Problem
     // The official archive does not hold its batches in order.
     let mut batches = BTreeMap::new();
     let mut is_cifar = false;
-    for entry in tar::Archive::new(reader).entries().map_err(malformed)? {
+    let mut archive = tar::Archive::new(reader);
+    for entry in archive.entries().map_err(malformed)? {
         let entry = entry.map_err(malformed)?;
         let (path, promised) = (entry.path().map_err(malformed)?.into_owned(), entry.size());
         is_cifar |= split_of(&path).is_some();
@@ -57,6 +58,8 @@ pub fn read_archive(reader: impl Read, split: Split) -> Result<Contents, Problem
             batches.insert(path, batch);
         }
     }
+    // A compressed stream checks its checksum only on reaching its end.
+    std::io::copy(&mut archive.into_inner(), &mut std::io::sink())?;
     if !is_cifar {
         return Err(Problem::malformed(
             "CIFAR-10",

@@ -7,11 +7,12 @@ use std::{
 };
 
 use super::{
-    Contents,
     binary::{self, Element, Kind},
-    file_name,
+    contents::Contents,
+    folder::file_name,
+    stream::recognise,
 };
-use crate::{DataError, Problem, ReadOptions, Split};
+use crate::{DataError, Problem, Split, error::list};
 
 pub fn read(mut reader: impl Read) -> Result<Contents, Problem> {
     let mut word = || {
@@ -59,18 +60,32 @@ pub fn read_folder(
     entries: &[PathBuf],
     split: Split,
 ) -> Result<Contents, DataError> {
-    let find = |part: Part| entries.iter().find(|entry| role(entry) == Some((split, part)));
-    let images = find(Part::Images).ok_or_else(|| Problem::NoSplit(split).of(folder.display()))?;
-    let contents = File::open(images)
-        .map_err(Problem::Io)
-        .and_then(|file| super::read(file, images, &ReadOptions::default()))
-        .map_err(|problem| problem.of(images.display()))?;
+    let of_part =
+        |part: Part| entries.iter().filter(move |entry| role(entry) == Some((split, part)));
+    let set =
+        |path: &PathBuf| file_name(path).rsplit_once("-images").map(|(set, _)| set.to_owned());
+    let mut images = Vec::from_iter(of_part(Part::Images));
+    images.dedup_by_key(|path| set(path));
+    let images = match images[..] {
+        [only] => only,
+        [] => return Err(Problem::NoSplit(split).of(folder.display())),
+        _ => {
+            let names = Vec::from_iter(images.iter().map(|path| file_name(path)));
+            return Err(Problem::WhichSet(list(&names)).of(folder.display()));
+        }
+    };
+    let prefix = format!("{}-labels", set(images).unwrap_or_default());
+    let labels = of_part(Part::Labels).find(|path| file_name(path).starts_with(&prefix));
+    let read_file = |path: &PathBuf| {
+        let attempt = || read(recognise(File::open(path)?)?.1);
+        attempt().map_err(|problem| problem.of(path.display()))
+    };
     let read_labels = |path: &PathBuf| {
-        super::read_labels(path, contents.rows()).map_err(|problem| problem.of(path.display()))
+        read_file(path)?.into_labels().map_err(|problem| problem.of(path.display()))
     };
     Ok(Contents {
-        labels: find(Part::Labels).map(read_labels).transpose()?,
+        labels: labels.map(read_labels).transpose()?,
         is_split: true,
-        ..contents
+        ..read_file(images)?
     })
 }

@@ -9,7 +9,11 @@ use std::{
 
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
 
-use super::{Contents, binary::checked_size, entries, file_name};
+use super::{
+    binary::checked_size,
+    contents::Contents,
+    folder::{entries, file_name},
+};
 use crate::{DataError, Ids, ImageShape, Problem, Split, values::Values};
 
 pub fn read_one(bytes: &[u8]) -> Result<Contents, Problem> {
@@ -69,17 +73,23 @@ fn is_image(path: &Path) -> bool {
         && ["png", "jpg", "jpeg"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// Images of one size. They are grey until the first colour image arrives.
+/// Images of one size, on a scale of 0 to 255, in which 16-bit levels are fractions. They are grey
+/// until the first colour image arrives.
 #[derive(Default)]
 struct Stack {
-    pixels: Vec<u8>,
+    pixels: Values,
     shape: Option<ImageShape>,
     any_transparent: bool,
 }
 
 impl Stack {
     fn push(&mut self, bytes: &[u8], expected: usize) -> Result<(), Problem> {
-        let image = decode(bytes).map_err(|error| Problem::malformed("image", error))?.into_rgba8();
+        if is_cut_jpeg(bytes) {
+            return Err(Problem::malformed("JPEG", "it is cut short"));
+        }
+        let image = decode(bytes).map_err(|error| Problem::malformed("image", error))?;
+        let is_deep = image.color().bytes_per_pixel() > image.color().channel_count();
+        let image = image.into_rgba16();
         let (height, width) = (image.height() as usize, image.width() as usize);
         checked_size([height as u64, width as u64, expected as u64], 3)?;
         let shape = self.shape.get_or_insert(ImageShape { height, width, channels: 1 });
@@ -90,15 +100,21 @@ impl Stack {
         if shape.channels == 1
             && image.pixels().any(|pixel| pixel[0] != pixel[1] || pixel[0] != pixel[2])
         {
-            self.pixels = self.pixels.iter().flat_map(|&grey| [grey; 3]).collect();
+            self.pixels =
+                (0..3 * self.pixels.len()).map(|value| self.pixels.get(value / 3)).collect();
             shape.channels = 3;
         }
         for pixel in image.pixels() {
-            let opacity = u32::from(pixel[3]);
-            let on_white =
-                |&value: &u8| ((u32::from(value) * opacity + 255 * (255 - opacity)) / 255) as u8;
-            self.pixels.extend(pixel.0[..shape.channels].iter().map(on_white));
-            self.any_transparent |= opacity < 255;
+            let (opacity, white) = (u32::from(pixel[3]), u32::from(u16::MAX));
+            for &value in &pixel.0[..shape.channels] {
+                let level = (u32::from(value) * opacity + white * (white - opacity)) / white;
+                self.pixels.push(if is_deep {
+                    f64::from(level as f32 / 257.0)
+                } else {
+                    f64::from(level / 257)
+                });
+            }
+            self.any_transparent |= opacity < white;
         }
         Ok(())
     }
@@ -111,7 +127,7 @@ impl Stack {
                 .then(|| "transparent pixels were laid on white".into())
                 .into_iter()
                 .collect(),
-            ..Contents::new(Values::Bytes(self.pixels), self.shape.map_or(0, ImageShape::values))
+            ..Contents::new(self.pixels, self.shape.map_or(0, ImageShape::values))
         }
     }
 }
@@ -124,4 +140,14 @@ fn decode(bytes: &[u8]) -> ImageResult<DynamicImage> {
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
     Ok(image)
+}
+
+/// Whether a JPEG file lacks the marker that ends its picture. The decoder would fill in with grey.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    let Some(mut rest) = bytes.strip_prefix(&[0xff, 0xd8]) else { return false };
+    // The segments before the picture are skipped, since one may hold a whole thumbnail.
+    while let [0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] = *rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }

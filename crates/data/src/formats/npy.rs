@@ -1,21 +1,19 @@
-//! NumPy's `.npy` arrays and `.npz` archives of them.
+//! NumPy's `.npy` arrays.
 
 use std::io::{Cursor, Read};
 
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar};
-use zip::ZipArchive;
 
 use super::{
-    Contents,
     binary::{self, Element, Kind},
-    find_column,
+    contents::Contents,
 };
-use crate::{Problem, ReadOptions, error::list};
+use crate::Problem;
 
 /// NumPy itself refuses longer headers.
 const MAX_HEADER_BYTES: u64 = 10_000;
 
-fn malformed(cause: impl std::fmt::Display) -> Problem {
+pub fn malformed(cause: impl std::fmt::Display) -> Problem {
     Problem::malformed("NumPy", cause)
 }
 
@@ -34,7 +32,9 @@ pub fn read(mut reader: impl Read) -> Result<Contents, Problem> {
         (TypeChar::Int, 1 | 2 | 4 | 8) => Kind::Signed,
         (TypeChar::Float, 2 | 4 | 8) => Kind::Float,
         (TypeChar::Object, _) => return Err(Problem::Pickled),
-        (TypeChar::UnicodeStr, 1..=1000) if header.shape().len() == 1 => {
+        (TypeChar::UnicodeStr | TypeChar::ByteStr, 1..=1000)
+            if matches!(header.shape(), [] | [_] | [_, 1]) =>
+        {
             let labels =
                 NpyFile::with_header(header, reader).into_vec::<String>().map_err(malformed)?;
             return Ok(Contents { labels: Some(labels), ..Contents::default() });
@@ -55,7 +55,7 @@ pub fn read(mut reader: impl Read) -> Result<Contents, Problem> {
             };
             axes.iter().rfold((cell, 0), step).1 as usize
         };
-        array.values = (0..header.len()).map(|cell| array.values.get(stored_at(cell))).collect();
+        array = array.rearranged(|cell| stored_at(cell as u64));
     }
     Ok(array)
 }
@@ -77,37 +77,4 @@ fn check_claims(start: &[u8]) -> Result<(), Problem> {
     let numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     // The digits of the type are the size of an element, so the product is that of the array.
     binary::checked_size(numbers.map(|digits| digits.parse().unwrap_or(u64::MAX)), 1).map(drop)
-}
-
-/// Reads the one array of an archive, or the one named by `array`, and perhaps one of labels.
-pub fn read_archive(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(malformed)?;
-    let names: Vec<String> = (archive.file_names().filter_map(Result::ok))
-        .filter_map(|name| name.strip_suffix(".npy").map(String::from))
-        .collect();
-    let labels =
-        options.label_column.as_ref().and_then(|wanted| find_column(&names, wanted, 0).ok());
-    let others: Vec<usize> = (0..names.len()).filter(|&array| Some(array) != labels).collect();
-    let features = match (&options.array, &others[..]) {
-        (_, []) => return Err(Problem::NoArrays),
-        (Some(wanted), _) => {
-            find_column(&names, wanted, 0).map_err(|_| Problem::WhichArray(list(&names)))?
-        }
-        (None, &[only]) => only,
-        (None, _) => return Err(Problem::WhichArray(list(&names))),
-    };
-    let mut array = |number: usize| {
-        read(archive.by_name(&format!("{}.npy", names[number])).map_err(malformed)?)
-    };
-    match labels {
-        Some(labels) => {
-            let features = binary::take_columns(
-                array(features)?,
-                &ReadOptions { label_column: None, ..options.clone() },
-            )?;
-            let labels = Some(array(labels)?.into_labels()?);
-            Ok(Contents { labels, picked_columns: true, ..features })
-        }
-        None => binary::take_columns(array(features)?, options),
-    }
 }

@@ -54,5 +54,5 @@ fn an_archive_of_several_arrays_needs_a_choice() {
     let both = npz(&[("x.npy", x), ("y.npy", y)]);
     refused(read(&both, plain()), &["\"x\", \"y\"", "`array`"]);
     assert_eq!(names(&read(&both, plain().label_column("y")).unwrap()), ["b", "a"]);
-    refused(read(npz(&[("xl/workbook.xml", vec![])]), plain()), &["spreadsheet"]);
+    refused(read(npz(&[]), plain()), &["no array"]);
 }

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod builders;
+mod containers;
 mod damage;
 mod folders;
 mod tables;

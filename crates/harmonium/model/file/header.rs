@@ -12,8 +12,9 @@ use crate::{
     model::{history::History, input::Layout, patches::PatchConfig, provenance::Provenance},
 };
 
-/// The version of the model files that this release writes. It reads this and every earlier one.
-pub const FORMAT_VERSION: u64 = 1;
+/// The latest version of the model file. This release reads it and every earlier one, and writes
+/// the earliest that can hold the model.
+pub const FORMAT_VERSION: u64 = 2;
 pub const METADATA_KEY: &str = "harmonium";
 
 /// Whatever shows that a file is damaged.
@@ -23,6 +24,9 @@ pub type Fault = Box<dyn std::error::Error>;
 pub struct Header {
     pub format_version: u64,
     pub input: Layout,
+    /// The number of rows that the tensor `training.columns` describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summarised_rows: Option<usize>,
     pub scale: Scale,
     pub patches: Option<PatchConfig>,
     pub layers: Vec<LayerHeader>,

@@ -14,6 +14,7 @@ use super::header::{
     ClassifierHeader, FORMAT_VERSION, Fault, Header, LayerHeader, METADATA_KEY, checkpoint_prefix,
     damaged, layer_prefix,
 };
+use super::record;
 use crate::{
     error::{Error, Result},
     model::{
@@ -62,7 +63,10 @@ impl LayerTypes {
             0 if stack.stages().is_empty() && input.patches().is_none() => stack,
             depth => stack.at_depth(depth).ok_or("its depth is not one of its layers")?,
         };
-        let model = Model::new(input, stack, header.training);
+        let units = stack.bottom().map_or(0, |layer| layer.units());
+        let provenance =
+            header.training.map(|training| record::provenance(training, tensors, units));
+        let model = Model::new(input, stack, provenance.transpose()?);
         if let Some((names, count)) = model.learned_classes().zip(model.own_class_count()) {
             ensure(names.len() == count, "its classes do not all have names")?;
         }
@@ -74,7 +78,8 @@ impl LayerTypes {
         tensors.require("classifier.weight", &[features, svm.planes(classes.len())])?;
         let blank = LinearClassifier::blank(svm, features, classes.len(), model.device());
         let linear = tensors.within("classifier.").fill(blank)?;
-        Ok(model.with_classifier(Classifier { linear, classes, evaluation }))
+        let seen = record::seen(tensors, record::CLASSIFIER_SEEN).into();
+        Ok(model.with_classifier(Classifier { linear, classes, evaluation, seen }))
     }
 
     fn stack(
@@ -84,9 +89,15 @@ impl LayerTypes {
         input: &Input,
     ) -> Result<Stack, Fault> {
         let mut stack = Stack::default();
-        for (index, LayerHeader { kind, config, settings, history }) in
+        for (index, LayerHeader { kind, mut config, settings, history }) in
             layers.into_iter().enumerate()
         {
+            // Version 1 kept this among the settings alone.
+            if let Some(config) =
+                config.as_object_mut().filter(|_| kind == "grbm" && settings["learn-sigma"] == true)
+            {
+                config.insert("learns_sigma".into(), true.into());
+            }
             let layer =
                 self.0[&kind](config, &tensors.within(&layer_prefix(index)), input.device())?;
             let below = stack.top().map_or(input.bottom_width(), |below| below.units());
@@ -117,7 +128,11 @@ fn input(header: &Header, tensors: &Tensors, device: Device) -> Result<Input, Fa
         "its input's names or shape are not of its width",
     )?;
 
-    let input = Input::from_layout(layout, scaling, device);
+    let summary = header.summarised_rows.map(|rows| record::summary(tensors, rows, layout.width));
+    let mut input = Input::from_layout(layout, scaling, device);
+    if let Some(summary) = summary {
+        input = input.with_summary(summary?);
+    }
     let Some(config) = header.patches else { return Ok(input) };
     let width = config.source()?.width();
     tensors.require("whitening.matrix", &[width, width])?;

@@ -3,6 +3,7 @@
 
 mod header;
 mod load;
+mod record;
 mod save;
 
 pub use self::{header::FORMAT_VERSION, load::LayerTypes};

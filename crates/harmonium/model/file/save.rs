@@ -11,6 +11,7 @@ use super::header::{
     ClassifierHeader, FORMAT_VERSION, Fault, Header, LayerHeader, METADATA_KEY, checkpoint_prefix,
     damaged, layer_prefix,
 };
+use super::record;
 use crate::{
     error::Result,
     model::{
@@ -34,7 +35,14 @@ impl Model {
 
     fn serialize(&self) -> Result<Vec<u8>, Fault> {
         let (input, scaling) = (self.input(), self.input().scaling());
-        let mut tensors = Tensors::default();
+        let record = record::tensors(self);
+        let mut training = self.provenance().cloned();
+        if record.is_some() {
+            // A long list would pass the limit that safetensors puts on its header.
+            training.iter_mut().for_each(|training| training.held_out.clear());
+        }
+        let format_version = if record.is_some() { FORMAT_VERSION } else { 1 };
+        let mut tensors = record.unwrap_or_default();
         for (name, values) in
             [("scaling.offset", &scaling.offsets), ("scaling.factor", &scaling.factors)]
         {
@@ -61,20 +69,21 @@ impl Model {
             });
         }
         let header = Header {
-            format_version: FORMAT_VERSION,
+            format_version,
             input: input.layout().clone(),
+            summarised_rows: input.summary().map(|summary| summary.rows),
             scale: scaling.rule,
             patches: input.patches().map(|patches| patches.config),
             layers,
             depth: self.stack().depth(),
             classifier: self.classifier().cloned().map(
-                |Classifier { linear, classes, evaluation }| ClassifierHeader {
+                |Classifier { linear, classes, evaluation, .. }| ClassifierHeader {
                     svm: linear.svm,
                     classes,
                     evaluation,
                 },
             ),
-            training: self.provenance().cloned(),
+            training,
         };
 
         let mut views = Vec::new();

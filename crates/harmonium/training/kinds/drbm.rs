@@ -19,7 +19,7 @@ pub static RECIPE: Recipe = Recipe {
     takes_patches: false,
     scale: Scale::Auto,
     plan,
-    advise: |_, _| None,
+    advise: |_, _, _| None,
     adapt: |_| None,
     revive: "raise `epochs` or `rate`",
 };
@@ -43,6 +43,7 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     Ok(Method {
         keep: if layer.holds_out { Keep::Validation } else { Keep::Last },
         takes_probabilities: objective != Objective::Discriminative,
+        uses_adam: true,
         ..method
     })
 }

@@ -22,7 +22,7 @@ pub static RECIPE: Recipe = Recipe {
     takes_patches: true,
     scale: Scale::Standard,
     plan,
-    advise: |_, _| None,
+    advise: |_, _, _| None,
     adapt: |_| None,
     revive: "lower `sigma`, or raise `epochs` or `rate`",
 };

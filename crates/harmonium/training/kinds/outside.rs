@@ -17,7 +17,7 @@ const fn recipe(needs_labels: bool) -> Recipe {
         takes_patches: false,
         scale: Scale::Auto,
         plan,
-        advise: |_, _| None,
+        advise: |_, _, _| None,
         adapt: |_| None,
         revive: "raise `epochs` or `rate`",
     }

@@ -1,6 +1,6 @@
 //! The Bernoulli RBM.
 
-use harmonium_data::{Dataset, Scale, Scaling};
+use harmonium_data::{Dataset, Scale, Scaling, Summary};
 use harmonium_models::{Bernoulli, Moments, Rbm, Sampler, Units};
 
 use super::recipe::{Method, Place, Recipe};
@@ -36,8 +36,10 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     Ok(Method { contrastive, takes_probabilities: true, ..method })
 }
 
-fn advise(rows: &Dataset, scaling: &Scaling) -> Option<&'static str> {
-    (scaling.rule == Scale::Unit && rows.image_shape().is_none() && !rows.is_8_bit()).then_some(
+fn advise(rows: &Dataset, scaling: &Scaling, summary: &Summary) -> Option<&'static str> {
+    let is_pixels = rows.image_shape().is_some() || rows.is_8_bit();
+    let is_graded = summary.columns.iter().any(|column| column.has_middle);
+    (scaling.rule == Scale::Unit && is_graded && !is_pixels).then_some(
         "these columns look like measurements, which `grbm` usually models better than `rbm`",
     )
 }

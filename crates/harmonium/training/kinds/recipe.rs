@@ -1,6 +1,6 @@
 //! What a kind of model must say about itself. No field has a default, so none can be overlooked.
 
-use harmonium_data::{Dataset, Scale, Scaling};
+use harmonium_data::{Dataset, Scale, Scaling, Summary};
 use harmonium_models::{ContrastiveConfig, ModelError, Pace, Trainer};
 
 use crate::{
@@ -27,7 +27,7 @@ pub struct Recipe {
     /// Takes the kind's settings, with their defaults. Any that it leaves are refused.
     pub plan: fn(&mut Planner) -> Result<Method>,
     /// Advice on the training rows, when it is the bottom layer.
-    pub advise: fn(&Dataset, &Scaling) -> Remark,
+    pub advise: fn(&Dataset, &Scaling, &Summary) -> Remark,
     /// Makes the choices that depend on the layer's rows, and says what it chose.
     pub adapt: fn(&mut LayerStart<'_>) -> Remark,
     /// What to change when no unit comes alive.
@@ -52,6 +52,8 @@ pub struct Method {
     pub keep: Keep,
     /// Whether the layer's input must lie within [0, 1].
     pub takes_probabilities: bool,
+    /// Whether it follows Adam, which keeps two more numbers for each weight.
+    pub uses_adam: bool,
     /// What is probably wrong with these settings.
     pub warning: Option<String>,
     pub trainer: Box<Build>,
@@ -68,8 +70,15 @@ impl Method {
             contrastive: ContrastiveConfig::default(),
             keep: Keep::Last,
             takes_probabilities: false,
+            uses_adam: false,
             warning: None,
             trainer: Box::new(trainer),
         }
+    }
+
+    /// The number of matrices of the weights' size in its trainer's state.
+    pub fn weight_copies(&self) -> usize {
+        let has_last_step = self.contrastive.centred || self.contrastive.momentum > 0.0;
+        1 + if self.uses_adam { 2 } else { has_last_step.into() }
     }
 }

@@ -19,7 +19,7 @@ pub static RECIPE: Recipe = Recipe {
     takes_patches: false,
     scale: Scale::Auto,
     plan,
-    advise: |_, _| None,
+    advise: |_, _, _| None,
     adapt: |_| None,
     revive: "raise `epochs` or `rate`",
 };
@@ -45,5 +45,10 @@ fn plan(layer: &mut Planner) -> Result<Method> {
         let ssbe = config.init(start.weight_scale, start.weight_stream(), start.device);
         Ok(Box::new(ssbe.trainer(start.pace, loss.subset_size(size))?))
     });
-    Ok(Method { contrastive: method.contrastive.sparsity(loss.sparsity), warning, ..method })
+    Ok(Method {
+        contrastive: method.contrastive.sparsity(loss.sparsity),
+        uses_adam: true,
+        warning,
+        ..method
+    })
 }

@@ -84,7 +84,6 @@ fn map_columns(
     parameters: Tensor<1>,
     map: impl Fn(u32, f32, f32) -> f32 + Sync + Copy,
 ) -> Tensor<2> {
-    assert_eq!(tensor.dims()[1], parameters.dims()[0], "one parameter for each column");
     let parameters = Buffer::new(parameters);
     let parameters = parameters.values();
     edit(
@@ -176,7 +175,6 @@ pub fn add_scaled<const D: usize>(
     other: Tensor<D>,
     scale: f32,
 ) -> Tensor<D> {
-    assert_eq!(target.dims(), other.dims(), "both tensors have one shape");
     let (width, other) = (target.dims()[D - 1], Buffer::new(other));
     let other = other.values();
     edit(
@@ -191,11 +189,6 @@ pub fn add_scaled<const D: usize>(
 }
 
 pub fn blend(input: Tensor<2>, shares: Tensor<2>, base: Tensor<1>) -> Tensor<2> {
-    assert_eq!(
-        input.dims(),
-        [shares.dims()[0], base.dims()[0]],
-        "a share for each row, a base for each column"
-    );
     let (shares, base) = (Buffer::new(shares), Buffer::new(base));
     let (shares, base) = (shares.values(), base.values());
     edit(

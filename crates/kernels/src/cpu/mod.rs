@@ -13,7 +13,7 @@ mod tile;
 
 use burn::{
     backend::Flex,
-    tensor::{DType, Device, Tensor},
+    tensor::{Device, Tensor},
 };
 use burn_flex::FlexTensor;
 
@@ -25,9 +25,9 @@ pub use mixture::posterior;
 pub use pooling::pool_patches;
 pub use product::{add_products, product};
 
-/// Whether a tensor is one that these kernels work on.
-pub fn takes<const D: usize>(tensor: &Tensor<D>) -> bool {
-    !tensor.is_autodiff() && tensor.dtype() == DType::F32 && tensor.device() == Device::flex()
+/// Whether these kernels work on a device's tensors.
+pub fn takes(device: &Device) -> bool {
+    *device == Device::flex()
 }
 
 fn primitive<const D: usize>(tensor: Tensor<D>) -> FlexTensor {

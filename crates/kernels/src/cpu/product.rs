@@ -106,7 +106,10 @@ pub fn accumulate(mut target: ArrayViewMut2<'_, f32>, keep: f32, terms: &[Factor
     }
 }
 
-/// Writes every element of `target`, which must hold numbers already unless `keep` is zero.
+/// Writes every element of `target`.
+///
+/// # Safety
+/// `target` must hold numbers already, unless `keep` is zero.
 unsafe fn write(
     mut target: ArrayViewMut2<'_, MaybeUninit<f32>>,
     mut keep: f32,
@@ -118,20 +121,26 @@ unsafe fn write(
         assert_eq!(shapes, (target.dim(), right.rows()), "the shapes of a product agree");
     }
     if terms.iter().map(|term| term.right.rows()).sum::<usize>() <= DEPTH {
-        return write_shallow(target, keep, terms, threads);
+        // SAFETY: the caller promises the same.
+        return unsafe { write_shallow(target, keep, terms, threads) };
     }
     for term in terms {
         for start in (0..term.right.rows()).step_by(DEPTH) {
             let inner = start..term.right.rows().min(start + DEPTH);
             let (left, right) =
                 (term.left.narrow_columns(inner.clone()), term.right.narrow_rows(inner));
-            write_shallow(target.view_mut(), keep, &[Factors { left, right, ..*term }], threads);
+            // SAFETY: the caller promises it for the first part, which then writes every element.
+            unsafe {
+                write_shallow(target.view_mut(), keep, &[Factors { left, right, ..*term }], threads)
+            };
             keep = 1.0;
         }
     }
 }
 
-fn write_shallow(
+/// # Safety
+/// As for [`write`].
+unsafe fn write_shallow(
     target: ArrayViewMut2<'_, MaybeUninit<f32>>,
     keep: f32,
     terms: &[Factors<'_>],
@@ -182,7 +191,8 @@ impl WithSimd for PanelWidth {
     }
 }
 
-/// One thread's task: some rows of one panel of the result.
+/// One thread's task: some rows of one panel of the result. Only [`write_shallow`] builds one, so
+/// `target` holds numbers unless `keep` is zero.
 struct Block<'t, 'a> {
     target: ArrayViewMut2<'t, MaybeUninit<f32>>,
     corner: [usize; 2],
@@ -254,7 +264,7 @@ impl Block<'_, '_> {
     #[inline(always)]
     fn store<S: Simd, const V: usize>(&mut self, simd: S, row: usize, sums: [S::f32s; V]) {
         let target = self.target.row_mut(row).into_slice().expect("the result is in row order");
-        // SAFETY: `write` asks the same of its caller.
+        // SAFETY: a block's target holds numbers unless its `keep` is zero.
         unsafe { tile::store::<S, V>(simd, target, self.keep, sums) };
     }
 }

@@ -56,9 +56,11 @@ pub unsafe fn written(
 /// Has the pool's other threads look for work until there has been none for a moment.
 ///
 /// Left alone, they sleep in the short gaps between kernels, and take longer to wake than a kernel
-/// takes to run.
+/// takes to run. A thread may be called in while it waits within a job of its own, so it also leaves
+/// after a short shift, and the next kernel calls it again.
 fn keep_awake() {
     const MOMENT: Duration = Duration::from_micros(300);
+    const SHIFT: Duration = Duration::from_millis(5);
     static AWAKE: AtomicUsize = AtomicUsize::new(0);
 
     let caller = rayon::current_thread_index();
@@ -69,8 +71,12 @@ fn keep_awake() {
         return;
     }
     rayon::spawn_broadcast(move |thread| {
-        let mut last_work = Instant::now();
-        while Some(thread.index()) != caller && last_work.elapsed() < MOMENT {
+        let start = Instant::now();
+        let mut last_work = start;
+        while Some(thread.index()) != caller
+            && last_work.elapsed() < MOMENT
+            && last_work - start < SHIFT
+        {
             match rayon::yield_now() {
                 Some(rayon::Yield::Executed) => last_work = Instant::now(),
                 _ => std::hint::spin_loop(),

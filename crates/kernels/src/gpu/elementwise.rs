@@ -3,10 +3,9 @@
 #![allow(unsafe_code, reason = "CubeCL's launchers are generated with it")]
 
 use burn::tensor::{Device, Tensor};
-use burn_cubecl::Cube;
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
-use super::{buffer, empty, primitive};
+use super::{buffer, empty, primitive, tensor};
 use crate::Stream;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,7 +97,7 @@ fn launch<const D: usize>(
         high,
         operation,
     );
-    Tensor::from_primitive::<Cube>(output)
+    tensor(output)
 }
 
 pub fn sigmoid(input: Tensor<2>, bias: Tensor<1>) -> Tensor<2> {

@@ -3,10 +3,9 @@
 #![allow(unsafe_code, reason = "CubeCL's launchers are generated with it")]
 
 use burn::tensor::Tensor;
-use burn_cubecl::Cube;
 use cubecl::prelude::*;
 
-use super::{MOST_GROUPS, buffer, empty, primitive};
+use super::{MOST_GROUPS, buffer, empty, primitive, tensor};
 
 /// A workgroup sums this many columns, and has this many threads for each.
 const SIDE: u32 = 16;
@@ -47,8 +46,7 @@ fn kernel(
 }
 
 pub fn mean_difference(first: Tensor<2>, second: Tensor<2>) -> Tensor<1> {
-    let ([first_rows, width], [second_rows, second_width]) = (first.dims(), second.dims());
-    assert_eq!(width, second_width, "both matrices have one width");
+    let ([first_rows, width], [second_rows, _]) = (first.dims(), second.dims());
     let output = empty(&primitive(first.clone()), [width]);
     let groups = (width as u32).div_ceil(SIDE);
     kernel::launch(
@@ -62,5 +60,5 @@ pub fn mean_difference(first: Tensor<2>, second: Tensor<2>) -> Tensor<1> {
         second_rows as u32,
         width as u32,
     );
-    Tensor::from_primitive::<Cube>(output)
+    tensor(output)
 }

@@ -4,9 +4,12 @@ mod elementwise;
 mod means;
 mod product;
 
+use std::any::{Any, TypeId};
+
 use burn::tensor::{DType, Device, Tensor};
 use burn_cubecl::{
-    Cube, kernel::into_contiguous, ops::numeric::empty_device_contiguous_dtype, tensor::CubeTensor,
+    Cube, CubeBackend, kernel::into_contiguous, ops::numeric::empty_device_contiguous_dtype,
+    tensor::CubeTensor,
 };
 use cubecl::prelude::BufferArg;
 
@@ -19,17 +22,30 @@ pub use self::{
 /// WebGPU's limit on workgroups along one axis, rounded down.
 const MOST_GROUPS: usize = 1 << 15;
 
-/// Whether a tensor is one that these kernels work on.
-pub fn takes<const D: usize>(tensor: &Tensor<D>) -> bool {
-    !tensor.is_autodiff() && tensor.dtype() == DType::F32 && is_gpu(&tensor.device())
-}
-
-pub fn is_gpu(device: &Device) -> bool {
-    matches!(device.as_dispatch(), burn::backend::DispatchDevice::Cube(_))
+/// Whether these kernels work on a device's tensors.
+///
+/// Another crate can turn on Burn's `fusion` feature, as a plain dependency on Burn does. Tensors are
+/// then promises in a queue, and the portable operations are used, which Burn itself fuses.
+pub fn takes(device: &Device) -> bool {
+    TypeId::of::<Cube>() == TypeId::of::<CubeBackend>()
+        && matches!(device.as_dispatch(), burn::backend::DispatchDevice::Cube(_))
 }
 
 fn primitive<const D: usize>(tensor: Tensor<D>) -> CubeTensor {
-    tensor.try_into_primitive::<Cube>().expect("the tensors of one operation share a device")
+    unfused(
+        tensor.try_into_primitive::<Cube>().expect("the tensors of one operation share a device"),
+    )
+}
+
+fn tensor<const D: usize>(primitive: CubeTensor) -> Tensor<D> {
+    Tensor::from_primitive::<Cube>(unfused(primitive))
+}
+
+/// Converts between two types that are one unless `fusion` is on, so that this compiles either way.
+fn unfused<A: Any, B: Any>(value: A) -> B {
+    let mut value = Some(value);
+    let same = (&mut value as &mut dyn Any).downcast_mut::<Option<B>>();
+    same.and_then(Option::take).expect("`takes` is false under fusion")
 }
 
 /// A tensor's values in row order.

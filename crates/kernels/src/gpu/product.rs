@@ -6,10 +6,10 @@
 #![allow(unsafe_code, reason = "CubeCL's launchers are generated with it")]
 
 use burn::tensor::Tensor;
-use burn_cubecl::{Cube, tensor::CubeTensor};
+use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{MOST_GROUPS, buffer, empty, primitive};
+use super::{MOST_GROUPS, buffer, empty, primitive, tensor};
 use crate::Term;
 
 /// A workgroup is this many threads on a side, and takes in this much depth at a time.
@@ -75,8 +75,11 @@ fn kernel(
     for cell in 0..comptime!(each * each) {
         sums[cell] = 0.0;
     }
-    let top = (CUBE_POS_Z * CUBE_COUNT_Y + CUBE_POS_Y) * span as u32;
-    let side = CUBE_POS_X * span as u32;
+    // Tiles are numbered in row order, since either side may have more than one axis of a grid takes.
+    let number = CUBE_POS_Y * CUBE_COUNT_X + CUBE_POS_X;
+    let across = (columns - 1) / span as u32 + 1;
+    let top = number / across * span as u32;
+    let side = number % across * span as u32;
 
     let mut start = 0u32;
     while start < depth {
@@ -118,8 +121,7 @@ fn kernel(
 }
 
 fn launch(old: Option<Tensor<2>>, keep: f32, Term { scale, left, right }: Term) -> Tensor<2> {
-    let ([rows, depth], [inner, columns]) = (left.dims(), right.dims());
-    assert_eq!(depth, inner, "the shapes of a product agree");
+    let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
     let (left, right) = (primitive(left), primitive(right.t()));
     let output = empty(&left, [rows, columns]);
     // Larger tiles reuse more of what they read, but only pay once there are enough to fill a GPU.
@@ -129,17 +131,13 @@ fn launch(old: Option<Tensor<2>>, keep: f32, Term { scale, left, right }: Term) 
         .filter(|each| 2 * SIDE * (SIDE * each + 1) * size_of::<f32>() <= room)
         .find(|each| rows.div_ceil(SIDE * each) * columns.div_ceil(SIDE * each) >= 200)
         .unwrap_or(1);
-    let [down, across] = [rows, columns].map(|length| length.div_ceil(SIDE * each));
+    let tiles = rows.div_ceil(SIDE * each) * columns.div_ceil(SIDE * each);
     let strides = |matrix: &CubeTensor| {
         StridesLaunch::new(matrix.meta.strides()[0] as u32, matrix.meta.strides()[1] as u32)
     };
     kernel::launch(
         &output.client,
-        CubeCount::Static(
-            across as u32,
-            down.min(MOST_GROUPS) as u32,
-            down.div_ceil(MOST_GROUPS) as u32,
-        ),
+        CubeCount::Static(tiles.min(MOST_GROUPS) as u32, tiles.div_ceil(MOST_GROUPS) as u32, 1),
         CubeDim::new_2d(SIDE as u32, SIDE as u32),
         left.clone().into_buffer_arg(),
         right.clone().into_buffer_arg(),
@@ -154,7 +152,7 @@ fn launch(old: Option<Tensor<2>>, keep: f32, Term { scale, left, right }: Term) 
         scale,
         each,
     );
-    Tensor::from_primitive::<Cube>(output)
+    tensor(output)
 }
 
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {

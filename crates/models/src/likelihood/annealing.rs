@@ -42,7 +42,17 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     /// Estimates ln Z, starting from independent units that match `rows`. When it errs, it tends
     /// to be too low, which flatters the model.
     pub fn anneal(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
-        let path = Path::matching(self, rows);
+        self.anneal_from(self.means(rows), annealing, stream)
+    }
+
+    /// The same, from independent units with these mean states, visible and hidden.
+    pub(crate) fn anneal_from(
+        &self,
+        means: [Tensor<1>; 2],
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Estimate {
+        let path = Path::for_walking(self, means);
         let start = path.base_sample(annealing.runs, stream.named("start"));
         let log_weights = walk(&path, start, annealing.steps, |progress| progress, stream);
         let log_mean = log_sum_exp(&log_weights) - (log_weights.len() as f64).ln();
@@ -63,7 +73,18 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         annealing: Annealing,
         stream: Stream,
     ) -> Estimate {
-        let path = Path::matching(self, rows.clone());
+        self.melt_to(self.means(rows.clone()), rows, annealing, stream)
+    }
+
+    /// The same, down to independent units with these mean states.
+    pub(crate) fn melt_to(
+        &self,
+        means: [Tensor<1>; 2],
+        rows: Tensor<2>,
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Estimate {
+        let path = Path::for_walking(self, means);
         let order = stream.named("start").permutation(rows.dims()[0]);
         let start =
             select_rows(rows, &Vec::from_iter(order.into_iter().cycle().take(annealing.runs)));

@@ -30,10 +30,11 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         };
 
         let (values, order, tried) = (to_vec(rows), stream.permutation(width), width.min(COLUMNS));
+        let offsets =
+            Vec::from_iter(values.chunks(width).map(|row| stream.of_row(row).below(0, width)));
         let mut totals = vec![0.0; count];
         for round in 0..tried {
-            let column =
-                |row: usize| order[(stream.named("offset").below(row, width) + round) % width];
+            let column = |row: usize| order[(offsets[row] + round) % width];
             let mut log_ratios = vec![vec![0.0]; count];
             for change in changes.clone().filter(|&change| change != 0) {
                 let mut changed = values.clone();

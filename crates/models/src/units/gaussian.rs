@@ -107,4 +107,8 @@ impl Units for Gaussian {
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1> {
         (mean - self.bias.val()) / self.sigma()
     }
+
+    fn learns_sigma_mut(&mut self) -> Option<&mut bool> {
+        Some(&mut self.learns_sigma)
+    }
 }

@@ -66,6 +66,11 @@ pub trait Units: Module + ModuleDisplay + Sync + 'static {
     /// The input under which the mean state is about `mean`. Tempering and annealing blend it with
     /// the real input, which leads from independent units to the model.
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1>;
+
+    /// For units with a σ, the switch that says whether training changes it. Model files record it.
+    fn learns_sigma_mut(&mut self) -> Option<&mut bool> {
+        None
+    }
 }
 
 /// Units that are each either off or on, as hidden units must be.

@@ -1,9 +1,9 @@
 //! The set of states of a layer.
 
-use std::ops::Range;
+use std::{f64::consts::TAU, ops::Range};
 
 use burn::prelude::*;
-use harmonium_kernels::matrix;
+use harmonium_kernels::{Stream, matrix};
 
 /// The states that a layer can take.
 #[derive(Clone, Debug)]
@@ -49,11 +49,60 @@ impl States {
         }
     }
 
+    /// Whether a likelihood of these states is a density, and so depends on the data's units.
+    #[doc(hidden)]
+    pub fn has_density(&self) -> bool {
+        match self {
+            Self::Binary { .. } | Self::OneHot { .. } => false,
+            Self::Real { .. } => true,
+        }
+    }
+
+    /// Makes a row into a state, and says whether that changed it. Between off and on, a value is
+    /// the mean of a coin, whose toss depends only on the stream and on this row.
+    #[doc(hidden)]
+    pub fn observe(&self, row: &mut [f32], stream: Stream) -> bool {
+        match *self {
+            Self::Binary { off, on, .. }
+                if row.iter().any(|&value| value != off && value != on) =>
+            {
+                let stream = stream.of_row(row);
+                for (value, column) in row.iter_mut().zip(0..) {
+                    *value =
+                        if stream.uniform(column) < (*value - off) / (on - off) { on } else { off };
+                }
+                true
+            }
+            Self::Binary { .. } | Self::OneHot { .. } | Self::Real { .. } => false,
+        }
+    }
+
+    /// For one column of independent units, fitted to so many rows with this mean and variance, the
+    /// coefficients of ln p(x) as a polynomial in x − mean.
+    #[doc(hidden)]
+    pub fn independent(&self, mean: f64, variance: f64, rows: usize) -> [f64; 3] {
+        // The floors keep what was never seen from being impossible.
+        let rarest = 0.5 / (rows + 1) as f64;
+        match *self {
+            Self::Binary { off, on, .. } => {
+                let (gap, share) =
+                    (f64::from(on - off), (mean - f64::from(off)) / f64::from(on - off));
+                let [up, down] = [share, 1.0 - share].map(|p| p.clamp(rarest, 1.0 - rarest).ln());
+                [share * up + (1.0 - share) * down, (up - down) / gap, 0.0]
+            }
+            Self::OneHot { .. } => [mean, 1.0, 0.0].map(|factor| factor * mean.max(rarest).ln()),
+            Self::Real { .. } => {
+                let variance = variance.max(1e-6);
+                [-(TAU * variance).ln() / 2.0, 0.0, -0.5 / variance]
+            }
+        }
+    }
+
     /// The discrete states with the given numbers, one in each row.
     pub(crate) fn list(&self, numbers: Range<usize>, device: &Device) -> Tensor<2> {
         let value = |number: usize, column: usize| match *self {
             Self::Binary { off, on, .. } => [off, on][number >> column & 1],
-            _ => f32::from(number == column),
+            Self::OneHot { .. } | Self::Real { .. } => f32::from(number == column),
         };
         let shape = [numbers.len(), self.columns()];
         let values =

@@ -25,6 +25,17 @@ impl Cell {
             Some(Decimal::Comma) => number(&text.replace('.', "").replace(',', "."))
                 .filter(|_| groups_thousands(text, '.', ','))
                 .map(Self::Number),
+            // A number with both marks shows which is which.
+            None if text.contains(',') && text.contains('.') => {
+                let is_comma = text.rfind(',') > text.rfind('.');
+                match Self::parse(
+                    text,
+                    Some(if is_comma { Decimal::Comma } else { Decimal::Point }),
+                ) {
+                    Self::Number(value) if is_comma => Some(Self::CommaNumber(value)),
+                    other => Some(other),
+                }
+            }
             None => number(text)
                 .map(Self::Number)
                 .or_else(|| number(&text.replace(',', ".")).map(Self::CommaNumber)),
@@ -45,17 +56,23 @@ impl Cell {
     }
 }
 
+/// 1 for yes and 0 for no. These words also name columns, so only a feature's cell is read so.
+pub fn yes_or_no(text: &str) -> Option<f64> {
+    let is_any = |words: [&str; 2]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    (is_any(["y", "yes"]).then_some(1.0)).or(is_any(["n", "no"]).then_some(0.0))
+}
+
 /// Whether each `separator` comes before the decimal mark and is followed by three digits.
 fn groups_thousands(text: &str, separator: char, mark: char) -> bool {
     let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
     !fraction.contains(separator) && whole.split(separator).skip(1).all(|group| group.len() == 3)
 }
 
-/// Whether a number's one comma could be separating thousands, as in 1,234.
-pub fn comma_is_ambiguous(text: &str) -> bool {
+/// Whether a number's one mark could be separating thousands, as in 1,234.
+pub fn is_ambiguous(text: &str, mark: char) -> bool {
     let (whole, fraction) =
-        text.trim_start_matches(['-', '+', '−']).split_once(',').unwrap_or_default();
-    fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
+        text.trim_start_matches(['-', '+', '−']).split_once(mark).unwrap_or_default();
+    fraction.len() == 3 && matches!(whole.parse(), Ok(1..=999u16)) && !whole.starts_with('0')
 }
 
 /// Whether the text is a number in any convention.

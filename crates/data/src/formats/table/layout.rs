@@ -1,13 +1,15 @@
 //! The shape of a table, as told from its first rows: its separator, any title, and its header.
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::StringRecord;
 
 use super::{
-    cells::{is_number, is_text},
-    roles::LABEL_NAMES,
+    cells::{is_number, is_text, yes_or_no},
+    records::{check_quotes, filled, line, rows},
 };
-use crate::{Problem, ReadOptions};
+use crate::{Problem, ReadOptions, columns::bare};
 
+/// A column of one of these names is the label unless the user says otherwise.
+pub const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
 /// The rows from which the layout is told.
 const SAMPLE: usize = 60;
 
@@ -21,39 +23,21 @@ pub struct Layout {
     pub notices: Vec<String>,
 }
 
-/// The rows that are not blank. A space as the separator stands for any run of spaces.
-pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::None);
-    // Text in memory, with rows of any length allowed, gives the reader nothing to fail on.
-    let rows = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-    let rows = rows.map(move |row| {
-        let cells = row.iter().map(str::trim).filter(|cell| separator != b' ' || !cell.is_empty());
-        let mut trimmed = StringRecord::with_capacity(row.as_slice().len(), row.len());
-        trimmed.extend(cells);
-        trimmed.set_position(row.position().cloned());
-        trimmed
-    });
-    rows.filter(|row| !row.as_slice().is_empty())
-}
-
-/// The line on which a row starts, from 1.
-pub fn line(text: &str, row: &StringRecord) -> usize {
-    // The reader's position is where the last row ended, which may be before blank lines.
-    let start = row.position().map_or(0, |position| position.byte() as usize);
-    let start = text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
-    1 + text[..start].matches('\n').count().max(text[..start].matches('\r').count())
-}
-
-/// The number of cells up to the last one that is not blank.
-pub fn filled(row: &StringRecord) -> usize {
-    row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
-}
-
 impl Layout {
     pub fn detect(text: &str, options: &ReadOptions) -> Result<Self, Problem> {
         let separator = separator(text);
-        let sample: Vec<StringRecord> = rows(text, separator).take(SAMPLE).collect();
+        check_quotes(text, separator)?;
+        let mut sample: Vec<StringRecord> = rows(text, separator).take(SAMPLE).collect();
+        let comments = sample.iter().take_while(|row| row[0].starts_with('#')).count();
+        if let Some([comment, below]) =
+            comments.checked_sub(1).and_then(|last| sample.get_mut(last..=last + 1))
+        {
+            // Above a header it is only a comment, and so it is to a model whose columns have no names.
+            let is_nameless = options.expected.is_some() && options.expected_columns.is_none();
+            if below.iter().any(is_number) && !is_nameless {
+                split_names(comment, below.len());
+            }
+        }
         let usual = usual_length(&sample);
         let width = sample
             .iter()
@@ -122,6 +106,19 @@ impl Layout {
     }
 }
 
+/// NumPy writes a header as a comment, separated however its author typed it. If the comment holds
+/// a name for each column, it becomes those names.
+fn split_names(comment: &mut StringRecord, columns: usize) {
+    let text = Vec::from_iter(comment.iter()).join(" ");
+    let names =
+        text.trim_start_matches('#').split([',', ';', '\t', ' ']).filter(|name| !name.is_empty());
+    let mut names = StringRecord::from_iter(names);
+    if comment.len() != columns && names.len() == columns && columns > 1 {
+        names.set_position(comment.position().cloned());
+        *comment = names;
+    }
+}
+
 /// The separator that yields the most numbers. Spaces count only if no other splits the rows.
 fn separator(text: &str) -> u8 {
     let numbers = |separator: u8| {
@@ -158,7 +155,12 @@ fn alone_ascends(first: &StringRecord, body: &[StringRecord]) -> bool {
 fn is_header(first: &StringRecord, body: &[StringRecord], options: &ReadOptions) -> bool {
     let numbers: Vec<&str> = first.iter().filter(|cell| is_number(cell)).collect();
     if numbers.is_empty() {
-        return true;
+        let is_vote =
+            |row: &StringRecord, column: usize| row.get(column).and_then(yes_or_no).is_some();
+        let votes = (0..first.len()).filter(|&column| {
+            is_vote(first, column) && body.iter().any(|row| is_vote(row, column))
+        });
+        return votes.count() < 2;
     }
     // pandas numbers the columns of a frame that has no names.
     let counts_up = numbers.len() >= 3
@@ -166,13 +168,13 @@ fn is_header(first: &StringRecord, body: &[StringRecord], options: &ReadOptions)
     let named =
         options.label_column.iter().chain(&options.id).chain(&options.ignore).map(String::as_str);
     let named: Vec<String> =
-        named.chain(LABEL_NAMES).filter(|name| is_text(name)).map(str::to_lowercase).collect();
+        named.chain(LABEL_NAMES).filter(|name| is_text(name)).map(bare).collect();
     let heads_numbers = |column: usize| {
         body.iter().filter(|row| row.get(column).is_some_and(is_number)).count() * 2 > body.len()
     };
     let has_name = first.iter().enumerate().any(|(column, cell)| {
         let recurs = body.iter().any(|row| row.get(column) == Some(cell));
-        is_text(cell) && heads_numbers(column) || named.contains(&cell.to_lowercase()) && !recurs
+        is_text(cell) && heads_numbers(column) || named.contains(&bare(cell)) && !recurs
     });
     // Years and wavelengths head columns too, but always in order.
     let values: Vec<f64> = numbers.iter().filter_map(|cell| cell.parse().ok()).collect();

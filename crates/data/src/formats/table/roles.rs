@@ -1,18 +1,20 @@
 //! Which columns of a table are features, and which are the label and the id.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::layout::Layout;
-use crate::{Problem, ReadOptions, error::list, formats::find_column};
-
-/// A column of one of these names is the label unless the user says otherwise.
-pub const LABEL_NAMES: [&str; 3] = ["label", "class", "target"];
+use super::layout::{LABEL_NAMES, Layout};
+use crate::{
+    Picks, Problem, ReadOptions,
+    columns::{bare, find_column, find_columns},
+    error::list,
+};
 
 pub struct Roles {
     /// In the order in which they are wanted.
     pub features: Vec<usize>,
     pub label: Option<usize>,
     pub id: Option<usize>,
+    pub picks: Picks,
 }
 
 /// The name by which a model knows a column, even one whose header is blank.
@@ -22,85 +24,83 @@ pub fn feature_name(names: &[String], column: usize) -> String {
 
 impl Roles {
     pub fn assign(layout: &mut Layout, options: &ReadOptions) -> Result<Self, Problem> {
-        let names = layout.header.as_deref().unwrap_or_default();
+        let (names, notices) = (layout.header.as_deref().unwrap_or_default(), &mut layout.notices);
         let mut seen = HashSet::new();
         if let Some(twice) = names.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
             return Err(Problem::DuplicateColumn(twice.clone()));
         }
         let find = |wanted: &String| find_column(names, wanted, layout.width);
         let id = options.id.as_ref().map(find).transpose()?;
-        let ignored = options.ignore.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
-        let mut taken = Vec::from_iter(ignored.iter().copied().chain(id));
+        let chosen = options.label_column.as_ref().map(find).transpose()?;
+        let mut ignored = options.ignore.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
 
-        let index_columns = names
-            .iter()
-            .take_while(|name| name.is_empty() || name.starts_with("Unnamed: 0"))
-            .count();
-        for column in (0..index_columns).filter(|&column| Some(column) != id) {
-            layout.notices.push(format!(
+        let inputs = options.expected_columns.as_deref().filter(|_| !names.is_empty());
+        let known = Vec::from_iter((0..names.len()).map(|column| feature_name(names, column)));
+        let inputs = inputs.map(|inputs| find_columns(&known, inputs)).transpose()?;
+        let used: HashSet<usize> = inputs.iter().flatten().copied().collect();
+        if let Some(&column) = ignored.iter().chain(&chosen).find(|column| used.contains(column)) {
+            return Err(Problem::ModelInput(names[column].clone()));
+        }
+        let before = options.expected.iter().flat_map(|expected| &expected.picks.ignored);
+        let before = before.filter_map(|name| find_column(names, name, 0).ok());
+        ignored.extend(before.filter(|column| !used.contains(column) && Some(*column) != chosen));
+
+        let mut taken = Vec::from_iter(ignored.iter().copied().chain(id));
+        let is_index = |name: &&String| name.is_empty() || name.starts_with("Unnamed: 0");
+        for column in
+            (0..names.iter().take_while(is_index).count()).filter(|&column| Some(column) != id)
+        {
+            notices.push(format!(
                 "skipped column {}, which has no name and is taken for an index",
                 column + 1
             ));
             taken.push(column);
         }
-
-        let expected = options.expected_columns.as_deref().filter(|_| !names.is_empty());
-        let is_free = |column: &usize| {
-            !taken.contains(column) && !expected.unwrap_or_default().contains(&names[*column])
-        };
-        let likely: Vec<usize> = (0..names.len())
-            .filter(|&column| LABEL_NAMES.contains(&&*names[column].to_lowercase()))
-            .filter(is_free)
-            .collect();
-        let remembered = options
-            .expected_label
-            .as_ref()
-            .and_then(|name| find_column(names, name, 0).ok())
-            .filter(is_free);
-        let label = match (
-            options.label_column.as_ref().map(find).transpose()?.or(remembered),
-            &likely[..],
-        ) {
-            (Some(chosen), _) => Some(chosen),
-            (None, []) => None,
-            (None, &[only]) => {
-                layout.notices.push(format!("took column {:?} as the label", names[only]));
-                Some(only)
-            }
-            (None, several) => {
-                return Err(Problem::WhichLabel(list(
-                    &several.iter().map(|&column| &names[column]).collect::<Vec<_>>(),
-                )));
-            }
+        let is_free = |column: &usize| !taken.contains(column) && !used.contains(column);
+        let remembered =
+            options.expected_label.as_ref().and_then(|name| find_column(names, name, 0).ok());
+        let mut label = match chosen.or(remembered.filter(is_free)) {
+            Some(label) => Some(label),
+            None => label_by_name(names, is_free, notices)?,
         };
         taken.extend(label);
 
-        let mut features: Vec<usize> =
-            (0..layout.width).filter(|column| !taken.contains(column)).collect();
-        if let Some(expected) = expected {
-            let exact: HashMap<String, usize> =
-                (0..names.len()).map(|column| (feature_name(names, column), column)).collect();
-            let find = |name: &String| {
-                exact.get(name).map_or_else(|| find_column(names, name, 0), |&column| Ok(column))
-            };
-            let wanted = expected.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
-            let used: HashSet<&usize> = wanted.iter().collect();
-            if let Some(&column) = ignored.iter().chain(&label).find(|column| used.contains(column))
-            {
-                return Err(Problem::ModelInput(names[column].clone()));
-            }
-            let extra: Vec<&String> = features
-                .iter()
-                .filter(|column| !used.contains(column))
-                .map(|&column| &names[column])
-                .collect();
-            if !extra.is_empty() {
-                layout
-                    .notices
-                    .push(format!("skipped columns that the model does not use: {}", list(&extra)));
-            }
-            features = wanted;
+        let mut picks = Picks::default();
+        if names.is_empty() {
+            picks = Picks::by_place(label, &taken, layout.width, options.expected.as_ref());
+            (label, taken) = (picks.label, picks.left_out.clone());
         }
-        Ok(Self { features, label, id })
+        picks.ignored =
+            Vec::from_iter(ignored.iter().filter_map(|&column| known.get(column).cloned()));
+        let rest = (0..layout.width).filter(|column| !taken.contains(column));
+        let Some(features) = inputs else {
+            return Ok(Self { features: rest.collect(), label, id, picks });
+        };
+        let extra = Vec::from_iter(
+            rest.filter(|column| !used.contains(column)).map(|column| &names[column]),
+        );
+        if !extra.is_empty() {
+            notices.push(format!("skipped columns that the model does not use: {}", list(&extra)));
+        }
+        Ok(Self { features, label, id, picks })
+    }
+}
+
+/// The free column that has one of a label's usual names.
+fn label_by_name(
+    names: &[String],
+    is_free: impl Fn(&usize) -> bool,
+    notices: &mut Vec<String>,
+) -> Result<Option<usize>, Problem> {
+    let likely = (0..names.len()).filter(|&column| LABEL_NAMES.contains(&&*bare(&names[column])));
+    match Vec::from_iter(likely.filter(is_free))[..] {
+        [] => Ok(None),
+        [only] => {
+            notices.push(format!("took column {:?} as the label", names[only]));
+            Ok(Some(only))
+        }
+        ref several => Err(Problem::WhichLabel(list(&Vec::from_iter(
+            several.iter().map(|&column| &names[column]),
+        )))),
     }
 }
