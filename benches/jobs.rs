@@ -7,17 +7,17 @@ use std::{error::Error, hint::black_box, time::Instant};
 
 use criterion::{Criterion, Throughput};
 use harmonium::{
-    Backend, ClassifySettings, Dataset, Keep, Model, ModelKind, ReadOptions, Sampler, Settings,
-    Training,
+    Backend, ClassifySettings, Dataset, Keep, Loader, Model, ModelKind, ReadOptions, Sampler,
+    Settings, Training,
     burn::prelude::*,
     info::{ProfileConfig, profile},
-    models::{
-        Annealing, Bernoulli, Examples, Moments, Rbm, Stream, Units, normal, product, uniform,
-    },
+    models::{Annealing, Rbm, Stream, Units, normal, uniform},
     ndarray::Array2,
 };
-use harmonium_kernels::{Activation, PatchGrid, matrix, on_worker, pool_patches};
-use pulp::{Arch, Simd, WithSimd};
+use harmonium_kernels::{
+    Activation, PatchGrid, Vectors, matrix, on_worker, own_product, pool_patches,
+};
+use pulp::{Simd, WithSimd};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
@@ -32,6 +32,9 @@ struct Setup {
     backend: Backend,
     batch: usize,
     hidden: Option<usize>,
+    gibbs_steps: usize,
+    /// The file of a trained RBM, whose chains are timed.
+    model: Option<String>,
 }
 
 fn timed<T>(items: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Job {
@@ -64,6 +67,48 @@ impl WithSimd for MultiplyAdds {
     }
 }
 
+/// Loads from a buffer that is too large for the first-level cache and fits the second: the most
+/// that a core can read of a model's weights. It returns their bytes.
+struct Loads;
+
+impl WithSimd for Loads {
+    type Output = usize;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> usize {
+        const BYTES: usize = 200_000;
+        const ROUNDS: usize = 200_000;
+        let mut sums = [simd.splat_u16s(1); 8];
+        let buffer = vec![sums; BYTES / size_of_val(&sums)];
+        for _ in 0..ROUNDS {
+            for vectors in black_box(&buffer) {
+                for (sum, &vector) in sums.iter_mut().zip(vectors) {
+                    *sum = simd.add_u16s(*sum, vector);
+                }
+            }
+        }
+        black_box(sums);
+        ROUNDS * size_of_val(&buffer[..])
+    }
+}
+
+/// Runs a loop on every thread.
+fn limit<L: WithSimd<Output = usize> + 'static>(work: fn() -> L) -> Job {
+    let run = move || Vectors::arch().dispatch(work());
+    timed(rayon::current_num_threads() * run(), move || rayon::broadcast(|_| run()))
+}
+
+/// The bytes of 16-bit weights that one sweep of these chains reads: a row for each unit that changes.
+fn bytes_read(rbm: &Rbm, visible: Tensor<2>, stream: Stream) -> usize {
+    let hidden = rbm.sample_hidden(visible.clone(), stream.at(0));
+    let next_visible = rbm.sample_visible(hidden.clone(), stream.at(0));
+    let next_hidden = rbm.sample_hidden(next_visible.clone(), stream.at(1));
+    let changes =
+        |old: Tensor<2>, new: Tensor<2>| (new - old).abs().sum().into_scalar::<f32>() as usize;
+    let [inputs, units] = rbm.weight.dims();
+    2 * (changes(visible, next_visible) * units + changes(hidden, next_hidden) * inputs)
+}
+
 impl Setup {
     fn job(&self, name: &str) -> Fallible<Job> {
         let (device, stream, rows) = (self.backend.device()?, Stream::new(0), self.digits.rows());
@@ -82,7 +127,10 @@ impl Setup {
                 &device,
             )
         };
-        let pcd = Settings::default().sampler(Sampler::Pcd).batch(self.batch);
+        let pcd = Settings::default()
+            .sampler(Sampler::Pcd)
+            .batch(self.batch)
+            .gibbs_steps(self.gibbs_steps);
         Ok(match name {
             "rbm" => self.epoch(
                 ModelKind::Rbm,
@@ -122,15 +170,21 @@ impl Setup {
                     .into_data()
                 })
             }
+            "gibbs" | "gibbs-bytes" => {
+                let rbm = self.trained()?;
+                let noise = rbm.visible.sample(Tensor::zeros([self.batch, 784], &device), stream);
+                let start = rbm.gibbs(noise, 500, stream.named("start"));
+                let each = if name == "gibbs" {
+                    self.batch
+                } else {
+                    bytes_read(&rbm, start.clone(), stream)
+                };
+                timed(500 * each, move || rbm.gibbs(start.clone(), 500, stream).into_data())
+            }
             "ais" => {
-                let moments = Examples::new(pixels()).moments();
-                let units = Bernoulli::from_moments(&Moments::constant(hidden(500), 0.5, &device));
-                let rbm = Rbm::new(Bernoulli::from_moments(&moments), units, 0.05, stream);
-                let (start, annealing) = (
-                    pixels().narrow(0, 0, 1000),
-                    Annealing::default().runs(self.batch).steps(1000),
-                );
-                timed(1000, move || rbm.anneal(start.clone(), annealing, stream))
+                let (rbm, rows) = (self.trained()?, pixels().narrow(0, 0, 1000));
+                let annealing = Annealing::default().runs(self.batch).steps(1000);
+                timed(1000, move || rbm.anneal(rows.clone(), annealing, stream))
             }
             "profile" => {
                 let (chunks, parity) = (
@@ -145,17 +199,21 @@ impl Setup {
                         .expect("the settings are valid")
                 })
             }
-            "product" => {
-                let (left, right) = (random([3072, 512], 1.0), random([512, 3072], 1.0));
-                timed(2 * 3072 * 512 * 3072, move || {
-                    product(left.clone(), right.clone()).narrow(1, 0, 1).into_data()
+            "product" | "burn-product" => {
+                let (rows, columns) = (self.batch, hidden(500));
+                let (left, right) = (random([rows, 784], 1.0), random([784, columns], 1.0));
+                let multiply = if name == "product" { own_product } else { Tensor::matmul };
+                let (each, rounds) =
+                    (2 * rows * 784 * columns, (50_000_000 / (rows * columns)).max(5));
+                timed(rounds * each, move || {
+                    let last = (0..rounds)
+                        .map(|_| multiply(left.clone(), right.clone()))
+                        .reduce(|_, last| last);
+                    last.map(|product| product.narrow(1, 0, 1).into_data())
                 })
             }
-            "peak" => {
-                timed(rayon::current_num_threads() * Arch::new().dispatch(MultiplyAdds), || {
-                    rayon::broadcast(|_| Arch::new().dispatch(MultiplyAdds))
-                })
-            }
+            "peak" => limit(|| MultiplyAdds),
+            "peak-bytes" => limit(|| Loads),
             "one-row" => {
                 let some = self.digits.select(&Vec::from_iter(0..1000));
                 let model: Model = Training::new(ModelKind::Rbm, Settings::default().epochs(2))
@@ -171,6 +229,18 @@ impl Setup {
             }
             _ => return Err(format!("there is no job called {name}").into()),
         })
+    }
+
+    /// The RBM of `--model`, or else one that is trained here.
+    fn trained(&self) -> Fallible<Rbm> {
+        let model = match &self.model {
+            Some(path) => Loader::default().backend(self.backend).load(path)?,
+            None => {
+                let settings = Settings::default().hidden(vec![self.hidden.unwrap_or(500)]);
+                Training::new(ModelKind::Rbm, settings).backend(self.backend).run(&self.digits)?
+            }
+        };
+        Ok(model.layer::<Rbm>(1).ok_or("the model is not an RBM")?.clone())
     }
 
     /// The second epoch of a real run, as `train --json` reports it.
@@ -194,7 +264,10 @@ fn main() -> Fallible<()> {
         backend: flag("--device").unwrap_or("auto").parse()?,
         batch: flag("--batch").unwrap_or("100").parse()?,
         hidden: flag("--hidden").map(str::parse).transpose()?,
+        gibbs_steps: flag("--gibbs-steps").unwrap_or("1").parse()?,
+        model: flag("--model").map(str::to_owned),
     };
+    flag("--vectors").unwrap_or("widest").parse::<Vectors>()?.limit();
     if let Some(name) = flag("--job") {
         let job = setup.job(name)?;
         // Training warms up in its first epoch, and the other jobs in a first run.
@@ -210,7 +283,8 @@ fn main() -> Fallible<()> {
 
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let mut group = criterion.benchmark_group("jobs");
-    for name in ["rbm", "grbm", "drbm", "ssbe", "features", "ais", "profile", "product", "one-row"]
+    for name in
+        ["rbm", "grbm", "drbm", "ssbe", "features", "gibbs", "ais", "profile", "product", "one-row"]
     {
         let job = setup.job(name)?;
         group.throughput(Throughput::Elements(job.items as u64)).bench_function(name, |bencher| {

@@ -32,10 +32,11 @@ def toss(chances: Tensor) -> Tensor:
     return torch.rand_like(chances).lt_(chances)
 
 
-def persistent(rows: Tensor, units: int, batch: int, rate: float, draw: Callable[[Tensor], Tensor]) -> Job:
-    """An epoch of PCD-1. `draw` turns the visible units' input into a sample."""
+def persistent(rows: Tensor, units: int, options: argparse.Namespace, rate: float, draw: Callable[[Tensor], Tensor]) -> Job:
+    """An epoch of PCD. `draw` turns the visible units' input into a sample."""
     weight = 0.01 * torch.randn(rows.shape[1], units, device=rows.device)
     visible_bias, hidden_bias = weight.new_zeros(rows.shape[1]), weight.new_zeros(units)
+    batch = options.batch
     step = rate / batch
 
     def epoch() -> None:
@@ -43,6 +44,9 @@ def persistent(rows: Tensor, units: int, batch: int, rate: float, draw: Callable
         for chosen in torch.randperm(len(rows), device=rows.device).split(batch):
             real = rows[chosen]
             dreamt = draw(torch.addmm(visible_bias, chains, weight.T))
+            for _ in range(options.gibbs_steps - 1):
+                chains = toss(torch.addmm(hidden_bias, dreamt, weight).sigmoid_())
+                dreamt = draw(torch.addmm(visible_bias, chains, weight.T))
             up, down = (torch.addmm(hidden_bias, side, weight).sigmoid_() for side in (real, dreamt))
             weight.addmm_(real.T, up, alpha=step).addmm_(dreamt.T, down, alpha=-step)
             visible_bias.add_((real - dreamt).sum(0), alpha=step)
@@ -53,12 +57,12 @@ def persistent(rows: Tensor, units: int, batch: int, rate: float, draw: Callable
 
 
 def rbm(options: argparse.Namespace) -> Job:
-    return persistent(pixels(options), options.hidden or 500, options.batch, 0.01, lambda x: toss(x.sigmoid_()))
+    return persistent(pixels(options), options.hidden or 500, options, 0.01, lambda x: toss(x.sigmoid_()))
 
 
 def grbm(options: argparse.Namespace) -> Job:
     patches = torch.randn(100_000, 108, device=options.device)
-    return persistent(patches, options.hidden or 1600, options.batch, 0.003, lambda x: x.add_(torch.randn_like(x)))
+    return persistent(patches, options.hidden or 1600, options, 0.003, lambda x: x.add_(torch.randn_like(x)))
 
 
 def features(options: argparse.Namespace) -> Job:
@@ -79,9 +83,27 @@ def features(options: argparse.Namespace) -> Job:
     return len(images), extract
 
 
+def trained(options: argparse.Namespace) -> list[Tensor]:
+    from safetensors.torch import load_file
+
+    tensors = load_file(options.model, options.device)
+    return [tensors[name] for name in ("weight", "visible_bias", "hidden_bias")]
+
+
+def gibbs(options: argparse.Namespace) -> Job:
+    weight, visible_bias, hidden_bias = trained(options)
+
+    def sweeps() -> None:
+        visible = toss(visible_bias.sigmoid().expand(options.batch, -1).contiguous())
+        for _ in range(500):
+            hidden = toss(torch.addmm(hidden_bias, visible, weight).sigmoid_())
+            visible = toss(torch.addmm(visible_bias, hidden, weight.T).sigmoid_())
+
+    return 500 * options.batch, sweeps
+
+
 def ais(options: argparse.Namespace) -> Job:
-    weight = 0.05 * torch.randn(784, options.hidden or 500, device=options.device)
-    visible_bias, hidden_bias = pixels(options).mean(0).logit(1e-3), torch.zeros_like(weight[0])
+    weight, visible_bias, hidden_bias = trained(options)
 
     def anneal() -> None:
         visible = toss(visible_bias.sigmoid().expand(options.batch, -1).contiguous())
@@ -119,13 +141,15 @@ def sklearn(options: argparse.Namespace) -> Job:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (rbm, grbm, features, ais, profile, sklearn)}
+    jobs = {job.__name__: job for job in (rbm, grbm, features, gibbs, ais, profile, sklearn)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--job", choices=jobs, required=True)
     parser.add_argument("--mnist", type=Path, required=True, help="the folder of MNIST's .gz files")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--batch", type=int, default=100)
     parser.add_argument("--hidden", type=int)
+    parser.add_argument("--gibbs-steps", type=int, default=1)
+    parser.add_argument("--model", help="the file of a trained RBM")
     options = parser.parse_args()
 
     torch.set_flush_denormal(True)

@@ -21,6 +21,8 @@ mod pooling;
 mod product;
 mod random;
 mod scalar;
+mod sweep;
+mod vectors;
 
 pub use device::{Backend, DeviceError, every_device, gpu_buffer_bytes, on_worker};
 pub use elementwise::{
@@ -29,8 +31,10 @@ pub use elementwise::{
 pub use host::{matrix, select_rows, to_array, to_vec, vector};
 pub use mixture::{Mixture, Observation, Posterior};
 pub use pooling::{Activation, PatchGrid, pool_patches};
-pub use product::{Term, add_products, column_sums, mean_difference, product};
+pub use product::{Term, add_products, column_sums, mean_difference, own_product, product};
 pub use random::Stream;
+pub use sweep::{Draw, Network, Route, Sweeper, Tempered};
+pub use vectors::Vectors;
 
 /// Returns from the calling function if the fast twin of an operation takes every one of its operands.
 macro_rules! fast_path {

@@ -11,6 +11,16 @@ pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
     left.matmul(right)
 }
 
+/// The same without handing large shapes to Burn on a GPU, so that benchmarks can compare the two.
+pub fn own_product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    assert_eq!(left.dims()[1], right.dims()[0], "the shapes of a product agree");
+    #[cfg(feature = "wgpu")]
+    if crate::operands::Operands::all(&(&left, &right), crate::gpu::takes) {
+        return crate::gpu::own_product(left, right);
+    }
+    product(left, right)
+}
+
 /// One term of [`add_products`]: `scale · left · right`.
 #[derive(Clone, Debug)]
 pub struct Term {

@@ -6,6 +6,15 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, PI};
 
+/// Adding 1.5·2²³ rounds to a whole number, and leaves that number in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// The nearest whole number, which must fit.
+#[inline(always)]
+pub fn round_to_i16(x: f32) -> i16 {
+    (x + ROUNDER).to_bits() as i16
+}
+
 /// Evaluates a polynomial whose coefficients are given from the constant term up.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
@@ -18,9 +27,7 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 
 /// eˣ, with x held within ±30 so that no later product is denormal, which is slow.
 #[inline(always)]
-fn bounded_exp(x: f32) -> f32 {
-    // Adding 1.5·2²³ rounds to a whole number, and leaves that number in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
+pub fn bounded_exp(x: f32) -> f32 {
     // ln 2 in two parts, the first of which multiplies a small whole number exactly.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;

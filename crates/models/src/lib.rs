@@ -7,6 +7,8 @@ mod drbm;
 mod error;
 mod examples;
 mod generative;
+mod gibbs;
+mod ladder;
 mod layer;
 mod likelihood;
 mod path;

@@ -5,7 +5,7 @@
 //! a chain at each of several points on it.
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, blend, matrix, product, select_rows, to_vec, uniform};
+use harmonium_kernels::{Route, Stream, Sweeper, blend, matrix, product, to_vec};
 
 use crate::{BinaryUnits, Rbm, Units, units::dot_rows};
 
@@ -21,7 +21,7 @@ pub struct Path<'a, V, H> {
 /// What visible states contribute to the energy at any β.
 #[derive(Clone)]
 pub struct Coupling {
-    hidden_input: Tensor<2>,
+    pub hidden_input: Tensor<2>,
     with_base: Tensor<1>,
 }
 
@@ -55,6 +55,35 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
             .sample(self.visible_base.clone().unsqueeze::<2>().repeat_dim(0, rows), stream)
     }
 
+    pub fn sweeper(&self, chains: usize) -> Option<Box<dyn Sweeper>> {
+        self.rbm.sweeper(Some([self.visible_base.clone(), self.hidden_base.clone()]), chains)
+    }
+
+    /// See [`Sweeper::walk`], of which this is the portable twin.
+    pub fn walk(&self, hidden: Tensor<2>, route: Route<'_>, weighs: bool) -> (Tensor<2>, Vec<f64>) {
+        let (chains, device) = (hidden.dims()[0], hidden.device());
+        if let Some(sweeper) = self.sweeper(chains) {
+            return sweeper.walk(hidden, route, weighs);
+        }
+        let beta = |step: usize| self.everywhere((route.beta)(step), chains);
+        let (mut sums, mut before) = (Tensor::<1>::zeros([chains], &device), beta(0));
+        let mut visible = self.sample_visible(hidden, &before, route.stream.at(0));
+        for step in 1..route.steps {
+            let (coupling, now, stream) = (self.couple(visible), beta(step), route.stream.at(step));
+            if weighs {
+                sums = sums + self.log_ratio(&coupling, &before, &now);
+            }
+            visible = self.sample_visible(self.sample_hidden(coupling, &now, stream), &now, stream);
+            before = now;
+        }
+        (visible, to_vec(sums).into_iter().map(f64::from).collect())
+    }
+
+    /// One β for so many rows.
+    pub fn everywhere(&self, beta: f32, rows: usize) -> Tensor<2> {
+        Tensor::full([rows, 1], beta, &self.rbm.device())
+    }
+
     pub fn couple(&self, visible: Tensor<2>) -> Coupling {
         let statistic = self.rbm.visible.statistic(visible);
         Coupling {
@@ -84,98 +113,5 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
 
     fn hidden_input(&self, real: Tensor<2>, beta: &Tensor<2>) -> Tensor<2> {
         blend(real, beta.clone(), self.hidden_base.clone())
-    }
-}
-
-/// Parallel tempering: chains at several β, whose neighbours trade states by Metropolis's rule.
-/// The rows go rung by rung, from β = 1 down.
-pub struct Ladder {
-    pub beta: Tensor<2>,
-    chains: usize,
-    /// For each row, the swaps made with the rung below, and those proposed.
-    swaps: [Tensor<2>; 2],
-}
-
-impl Ladder {
-    pub fn new(rungs: usize, chains: usize, device: &Device) -> Self {
-        // The energy's variance grows with β, so the rungs lie closer together near 1.
-        let beta = |rung: usize| 1.0 - (rung as f32 / (rungs - 1).max(1) as f32).powf(1.5);
-        let beta = matrix(
-            (0..rungs * chains).map(|row| beta(row / chains)).collect(),
-            [rungs * chains, 1],
-            device,
-        );
-        Self { swaps: [beta.zeros_like(), beta.zeros_like()], beta, chains }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.beta.dims()[0]
-    }
-
-    /// One Gibbs step at `beta` and one round of swaps, between the even or the odd pairs of rungs.
-    /// Returns the visible states at the top rung and the next hidden states of all.
-    pub fn sweep<V: Units, H: BinaryUnits>(
-        &mut self,
-        path: &Path<'_, V, H>,
-        hidden: Tensor<2>,
-        beta: &Tensor<2>,
-        stream: Stream,
-    ) -> (Tensor<2>, Tensor<2>) {
-        let visible = path.sample_visible(hidden, beta, stream);
-        let mut coupling = path.couple(visible.clone());
-        if self.rows() > self.chains {
-            coupling.hidden_input = self.swap(path, coupling.clone(), beta, stream);
-        }
-        (visible.narrow(0, 0, self.chains), path.sample_hidden(coupling, beta, stream))
-    }
-
-    fn swap<V: Units, H: BinaryUnits>(
-        &mut self,
-        path: &Path<'_, V, H>,
-        coupling: Coupling,
-        beta: &Tensor<2>,
-        stream: Stream,
-    ) -> Tensor<2> {
-        let (rows, device) = (self.rows(), beta.device());
-        let parity = stream.named("parity").below(0, 2);
-        let partner = |row: usize| {
-            let looks_down = (row / self.chains + parity).is_multiple_of(2);
-            let other =
-                if looks_down { Some(row + self.chains) } else { row.checked_sub(self.chains) };
-            other.filter(|&other| other < rows).unwrap_or(row)
-        };
-        let partners: Vec<usize> = (0..rows).map(partner).collect();
-        let uppers: Vec<usize> = (0..rows).map(|row| row.min(partners[row])).collect();
-
-        let own = path
-            .log_ratio(&coupling, beta, &select_rows(beta.clone(), &partners))
-            .unsqueeze_dim::<2>(1);
-        let threshold =
-            select_rows(uniform([rows, 1], stream.named("swap"), &device).log(), &uppers);
-        let accepted = (own.clone() + select_rows(own, &partners)).greater(threshold);
-
-        let is_upper = matrix(
-            (0..rows).map(|row| f32::from(partners[row] > row)).collect(),
-            [rows, 1],
-            &device,
-        );
-        let [made, proposed] = self.swaps.clone();
-        self.swaps = [made + accepted.clone().float() * is_upper.clone(), proposed + is_upper];
-        let theirs = select_rows(coupling.hidden_input.clone(), &partners);
-        coupling.hidden_input.mask_where(accepted.expand(theirs.dims()), theirs)
-    }
-
-    /// Forgets the swaps so far.
-    pub fn reset(&mut self) {
-        self.swaps = [self.beta.zeros_like(), self.beta.zeros_like()];
-    }
-
-    /// The share of proposed swaps that were made, for each pair of rungs.
-    pub fn swap_rates(&self) -> Vec<f32> {
-        let [made, proposed] =
-            self.swaps.clone().map(|counts| counts.reshape([-1, self.chains as i64]).sum_dim(1));
-        let mut rates = to_vec(made / proposed.clamp_min(1.0));
-        rates.pop();
-        rates
     }
 }

@@ -96,13 +96,6 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         self.visible.sample(self.visible_input(hidden), stream.named("v"))
     }
 
-    /// Takes each visible state through so many steps of block Gibbs sampling.
-    pub fn gibbs(&self, visible: Tensor<2>, steps: usize, stream: Stream) -> Tensor<2> {
-        (0..steps).map(|step| stream.at(step)).fold(visible, |visible, stream| {
-            self.sample_visible(self.sample_hidden(visible, stream), stream)
-        })
-    }
-
     /// −ln Σₕ exp(−E(v, h)) for each visible state, so that ln p(v) = −free energy − ln Z.
     pub fn free_energy(&self, visible: Tensor<2>) -> Tensor<1> {
         self.visible.energy(visible.clone())

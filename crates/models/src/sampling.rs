@@ -1,12 +1,9 @@
 //! Drawing new rows from an RBM, and filling the gaps in old ones.
 
 use burn::prelude::*;
-use harmonium_kernels::Stream;
+use harmonium_kernels::{Route, Stream};
 
-use crate::{
-    BinaryUnits, Encoder, Rbm, Units,
-    path::{Ladder, Path},
-};
+use crate::{BinaryUnits, Encoder, Rbm, Units, ladder::Ladder, path::Path};
 
 /// How long, and at how many temperatures, chains run.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -46,12 +43,19 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
 
         let mut ladder = Ladder::new(sampling.temperatures.max(1), count, &device);
         let mut hidden = noise(ladder.rows(), stream.named("start"));
-        for step in 1..=sampling.steps {
-            let beta = ladder.beta.clone() * (2.0 * step as f32 / sampling.steps as f32).min(1.0);
-            if step == sampling.steps / 2 {
-                ladder.reset();
-            }
-            (_, hidden) = ladder.sweep(&path, hidden, &beta, stream.at(step));
+        let rising = sampling.steps / 2;
+        let ramp = |step: usize| (step + 1) as f32 / rising as f32;
+        let routes = [
+            Route { steps: rising, beta: &ramp, stream: stream.named("rising") },
+            Route::level(sampling.steps - rising, stream.named("level")),
+        ];
+        for route in routes.into_iter().filter(|route| route.steps > 0) {
+            ladder.reset();
+            hidden = if sampling.temperatures > 1 {
+                ladder.follow(&path, hidden, route).1
+            } else {
+                self.sample_hidden(path.walk(hidden, route, false).0, route.stream.at(0))
+            };
         }
         (hidden.narrow(0, 0, count), ladder.swap_rates())
     }
@@ -69,6 +73,14 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let clamp = |visible: Tensor<2>| visible * unknown.clone() + known.clone();
         let mut visible = clamp(self.visible.mean(known.zeros_like()));
         let (mut sum, discarded) = (known.zeros_like(), steps / 4);
+        let fast = self.sweeper(None, known.dims()[0]).filter(|_| steps > 0).and_then(|sweeper| {
+            let hidden = self.sample_hidden(visible.clone(), stream.at(0));
+            let free_and_input = [unknown.clone(), self.hidden_input(known.clone())];
+            sweeper.clamp(hidden, free_and_input, Route::level(steps, stream), discarded)
+        });
+        if let Some(means) = fast {
+            return clamp(means);
+        }
         for step in 0..steps {
             let input = self.visible_input(self.sample_hidden(visible, stream.at(step)));
             if step >= discarded {

@@ -5,9 +5,11 @@
 
 mod elementwise;
 mod mixture;
+mod pairs;
 mod pooling;
 mod product;
 mod sparse;
+mod sweep;
 mod threads;
 mod tile;
 
@@ -24,6 +26,9 @@ pub use elementwise::{
 pub use mixture::posterior;
 pub use pooling::pool_patches;
 pub use product::{add_products, product};
+pub use sweep::sweeper;
+
+use crate::Vectors;
 
 /// Whether these kernels work on a device's tensors.
 pub fn takes(device: &Device) -> bool {
@@ -74,5 +79,5 @@ impl Buffer {
 /// Only what is inlined into it benefits.
 #[inline(always)]
 fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
+    Vectors::arch().dispatch(work)
 }

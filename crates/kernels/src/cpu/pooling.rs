@@ -1,14 +1,17 @@
 //! Convolutional features, pooled straight from the registers: no feature map is ever stored.
+//!
+//! Where [`pairs`] are fast, patches and filters are rounded to 16 bits. A response then errs by about
+//! 10⁻⁵ of the largest that its filter can give.
 
 use burn::tensor::{Device, Tensor};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::{
-    Buffer,
+    Buffer, pairs,
     tile::{self, Panel, ROWS, View},
 };
-use crate::{Activation, PatchGrid, matrix, scalar};
+use crate::{Activation, PatchGrid, Vectors, matrix, scalar};
 
 /// The most patches cut out at once, so that they stay in cache however large the image is.
 const PATCHES: usize = 42 * ROWS;
@@ -31,7 +34,7 @@ pub fn pool_patches(
     shares.for_each(|(features, images)| {
         let filters = View::new(filters.values(), shape, [shape[1], 1]);
         let bias = bias.values();
-        Arch::new().dispatch(Pooling {
+        Vectors::arch().dispatch(Pooling {
             images,
             grid,
             regions: &regions,
@@ -68,32 +71,53 @@ impl WithSimd for Pooling<'_> {
 }
 
 impl Pooling<'_> {
+    /// The filters in panels. Each is followed by a row of biases, and one of the factors that undo
+    /// the scaling of pairs.
+    #[inline(always)]
+    fn panels<S: Simd, const V: usize>(&self, depth: usize, patch_scale: f32) -> Vec<[S::f32s; V]> {
+        let (width, height) = (V * S::F32_LANES, depth + 2);
+        let mut panels = vec![tile::zeros::<S, V>(); self.bias.len().div_ceil(width) * height];
+        let values: &mut [f32] = bytemuck::cast_slice_mut(panels.as_flattened_mut());
+        for (unit, &bias) in self.bias.iter().enumerate() {
+            let mut column =
+                Vec::from_iter((0..self.filters.rows()).map(|row| self.filters.at(row, unit)));
+            let scale = pairs::LENGTH / scalar::sum_of(&column, |x| x * x).sqrt().max(1e-15);
+            if pairs::are_fast::<S>() {
+                let filter = std::mem::replace(&mut column, vec![0.0; depth]);
+                pairs::round(&filter, scale, &mut column);
+            }
+            column.extend([bias, 1.0 / (scale * patch_scale)]);
+            let places =
+                values[unit / width * height * width + unit % width..].iter_mut().step_by(width);
+            places.zip(column).for_each(|(place, value)| *place = value);
+        }
+        panels
+    }
+
     #[inline(always)]
     fn run<S: Simd, const V: usize>(self, simd: S) {
-        let (depth, units, width) = (self.filters.rows(), self.filters.columns(), V * S::F32_LANES);
-        // Each panel is followed by one more row, which holds its biases.
-        let mut panels = Vec::new();
-        for first in (0..units).step_by(width) {
-            for part in [self.filters, View::new(self.bias, [1, units], [units, 1])] {
-                tile::pack::<S, V>(
-                    simd,
-                    part.narrow_columns(first..units.min(first + width)),
-                    1.0,
-                    &mut panels,
-                );
-            }
-        }
+        let ([length, units], width) =
+            ([self.filters.rows(), self.filters.columns()], V * S::F32_LANES);
+        let depth = if pairs::are_fast::<S>() { length.div_ceil(2) } else { length };
+        // Normalising leaves no patch longer than this.
+        let scale = pairs::LENGTH / (length as f32).sqrt();
+        let panels = self.panels::<S, V>(depth, scale);
 
-        let mut patches = vec![0.0; PATCHES * depth];
+        let (mut patch, mut patches) = (vec![0.0; length], vec![0.0; PATCHES * depth]);
         let mut features = self.features.chunks_exact_mut(self.activation.outputs() * units);
         for image in self.images.chunks_exact(self.grid.image.iter().product()) {
             for (region, features) in self.regions.iter().zip(&mut features) {
                 for corners in region.chunks(PATCHES) {
-                    for (&corner, patch) in corners.iter().zip(patches.chunks_exact_mut(depth)) {
-                        self.grid.cut(image, corner, patch);
+                    for (&corner, row) in corners.iter().zip(patches.chunks_exact_mut(depth)) {
+                        if pairs::are_fast::<S>() {
+                            self.grid.cut(image, corner, &mut patch);
+                            pairs::round(&patch, scale, row);
+                        } else {
+                            self.grid.cut(image, corner, row);
+                        }
                     }
                     let patches = View::new(&patches, [corners.len(), depth], [depth, 1]);
-                    for (number, panel) in panels.chunks_exact(depth + 1).enumerate() {
+                    for (number, panel) in panels.chunks_exact(depth + 2).enumerate() {
                         let sums = pool::<S, V>(simd, patches, panel, self.activation);
                         for (features, sums) in features.chunks_exact_mut(units).zip(&sums) {
                             let sums: &[f32] = bytemuck::cast_slice(sums);
@@ -116,10 +140,9 @@ fn pool<S: Simd, const V: usize>(
     panel: &[[S::f32s; V]],
     activation: Activation,
 ) -> [[S::f32s; V]; 2] {
-    let (filters, bias) = (Panel::packed::<S, V>(panel), panel[patches.columns()]);
     let mut totals = [tile::zeros::<S, V>(); 2];
     for first in (0..patches.rows()).step_by(ROWS) {
-        let responses = tile::dense::<S, V>(simd, [bias; ROWS], (patches, first), (filters, 0));
+        let responses = respond::<S, V>(simd, (patches, first), panel);
         let [up, down] = &mut totals;
         for responses in &responses[..ROWS.min(patches.rows() - first)] {
             match activation {
@@ -140,6 +163,38 @@ fn pool<S: Simd, const V: usize>(
         }
     }
     totals
+}
+
+/// The responses of one panel of filters to a tile of patches.
+#[inline(always)]
+fn respond<S: Simd, const V: usize>(
+    simd: S,
+    patches: (View<'_>, usize),
+    panel: &[[S::f32s; V]],
+) -> [[S::f32s; V]; ROWS] {
+    let [.., bias, gain] = panel else { unreachable!("a panel ends in those two rows") };
+    let filters = (Panel::packed::<S, V>(panel), 0);
+    if !pairs::are_fast::<S>() {
+        return tile::dense::<S, V>(simd, [*bias; ROWS], patches, filters, S::mul_add_e_f32s);
+    }
+    let zeros = [tile::zeros::<S, V>(); ROWS];
+    let mut responses = tile::dense::<S, V>(
+        simd,
+        zeros,
+        patches,
+        filters,
+        #[inline(always)]
+        |simd, a, b, sum| pairs::multiply_add(simd, a, b, sum),
+    );
+    for row in &mut responses {
+        for ((response, &gain), &bias) in row.iter_mut().zip(gain).zip(bias) {
+            for sum in bytemuck::cast_slice_mut(std::slice::from_mut(response)) {
+                *sum = pairs::value(*sum);
+            }
+            *response = simd.mul_add_e_f32s(*response, gain, bias);
+        }
+    }
+    responses
 }
 
 /// `totals += max(sign · responses − threshold, 0)`.

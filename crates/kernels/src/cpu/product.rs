@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use burn::tensor::{Device, Tensor};
 use burn_flex::FlexTensor;
 use ndarray::ArrayViewMut2;
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
     threads::{pieces, written},
     tile::{self, Panel, ROWS, View},
 };
-use crate::{Term, matrix};
+use crate::{Term, Vectors, matrix};
 
 /// The sparse loop loads a vector for each multiplication, and wins below this share of non-zeros.
 const SPARSE_BELOW: f32 = 0.33;
@@ -151,7 +151,7 @@ unsafe fn write_shallow(
     }
     let (rows, columns) = target.dim();
     let depth: usize = terms.iter().map(|term| term.right.rows()).sum();
-    let arch = Arch::new();
+    let arch = Vectors::arch();
     let density = density(terms);
     let is_sparse =
         columns > 16 && density * (rows as f32) < SPARSE_BELOW * rows.next_multiple_of(ROWS) as f32;
@@ -283,7 +283,15 @@ fn dense_tile<S: Simd, const V: usize>(
         || {
             let (mut sums, mut depth) = ([tile::zeros::<S, V>(); ROWS], 0);
             for term in terms {
-                sums = tile::dense::<S, V>(simd, sums, (term.left, first), (*panel, depth));
+                let (left, right) = ((term.left, first), (*panel, depth));
+                sums = tile::dense::<S, V>(
+                    simd,
+                    sums,
+                    left,
+                    right,
+                    #[inline(always)]
+                    |simd, a, b, sum| simd.mul_add_e_f32s(a, b, sum),
+                );
                 depth += term.right.rows();
             }
             sums

@@ -60,7 +60,7 @@ pub unsafe fn written(
 /// after a short shift, and the next kernel calls it again.
 fn keep_awake() {
     const MOMENT: Duration = Duration::from_micros(300);
-    const SHIFT: Duration = Duration::from_millis(5);
+    const SHIFT: Duration = Duration::from_millis(50);
     static AWAKE: AtomicUsize = AtomicUsize::new(0);
 
     let caller = rayon::current_thread_index();

@@ -223,6 +223,7 @@ pub fn dense<S: Simd, const V: usize>(
     mut sums: [[S::f32s; V]; ROWS],
     (left, first): (View<'_>, usize),
     (panel, depth): (Panel<'_>, usize),
+    multiply_add: impl Fn(S, S::f32s, S::f32s, S::f32s) -> S::f32s,
 ) -> [[S::f32s; V]; ROWS] {
     assert!(first < left.rows());
     let rows: [usize; ROWS] = array::from_fn(|row| (first + row).min(left.rows() - 1));
@@ -236,7 +237,7 @@ pub fn dense<S: Simd, const V: usize>(
             // SAFETY: `rows` is clamped to the shape, and `inner` comes from it.
             let factor = simd.splat_f32s(unsafe { left.get(rows[row], inner) });
             for vector in 0..V {
-                sums[row][vector] = simd.mul_add_e_f32s(factor, right[vector], sums[row][vector]);
+                sums[row][vector] = multiply_add(simd, factor, right[vector], sums[row][vector]);
             }
         }
     }

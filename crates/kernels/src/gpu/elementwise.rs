@@ -27,8 +27,13 @@ fn mix(x: u32) -> u32 {
 
 /// [`Stream::uniform`].
 #[cube]
-fn draw(element: u32, low: u32, high: u32) -> f32 {
+pub fn draw(element: u32, low: u32, high: u32) -> f32 {
     (f32::cast_from(mix(mix(element ^ low) + high) >> 9u32) + 0.5) / 8_388_608.0
+}
+
+#[cube]
+pub fn logistic(x: f32) -> f32 {
+    1f32 / (1f32 + f32::exp(-clamp(x, -30f32, 30f32)))
 }
 
 /// `first` and `second` are the operation's other tensors, and `low` and `high` its stream's key or
@@ -51,9 +56,7 @@ fn kernel(
         let row = (element / width) as usize;
         let column = (element % width) as usize;
         output[ABSOLUTE_POS] = match operation {
-            Operation::Sigmoid => {
-                1f32 / (1f32 + f32::exp(-clamp(x + first[column], -30f32, 30f32)))
-            }
+            Operation::Sigmoid => logistic(x + first[column]),
             Operation::Uniform => draw(element, low, high),
             Operation::Bernoulli => f32::cast_from(draw(element, low, high) < x),
             Operation::Normal => {

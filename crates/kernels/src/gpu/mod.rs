@@ -3,6 +3,7 @@
 mod elementwise;
 mod means;
 mod product;
+mod sweep;
 
 use std::any::{Any, TypeId};
 
@@ -16,7 +17,8 @@ use cubecl::prelude::BufferArg;
 pub use self::{
     elementwise::{add_scaled, bernoulli, blend, normal, sigmoid, uniform},
     means::mean_difference,
-    product::{add_products, product},
+    product::{add_products, own_product, product},
+    sweep::sweeper,
 };
 
 /// WebGPU's limit on workgroups along one axis, rounded down.

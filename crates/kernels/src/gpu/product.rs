@@ -9,11 +9,13 @@ use burn::tensor::Tensor;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{MOST_GROUPS, buffer, empty, primitive, tensor};
+use super::{MOST_GROUPS, add_scaled, buffer, empty, primitive, tensor};
 use crate::Term;
 
 /// A workgroup is this many threads on a side, and takes in this much depth at a time.
 const SIDE: usize = 16;
+/// A product with no side shorter than this goes to Burn, whose kernels are tuned for large shapes.
+const LARGE: usize = 256;
 
 /// The strides of a matrix.
 #[derive(CubeLaunch, CubeType)]
@@ -155,8 +157,16 @@ fn launch(old: Option<Tensor<2>>, keep: f32, Term { scale, left, right }: Term) 
     tensor(output)
 }
 
-pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+fn is_large(left: &Tensor<2>, right: &Tensor<2>) -> bool {
+    [left.dims(), right.dims()].as_flattened().iter().all(|&side| side >= LARGE)
+}
+
+pub fn own_product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
     launch(None, 0.0, Term { scale: 1.0, left, right })
+}
+
+pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    if is_large(&left, &right) { left.matmul(right) } else { own_product(left, right) }
 }
 
 pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2> {
@@ -164,5 +174,10 @@ pub fn add_products(target: Tensor<2>, keep: f32, terms: Vec<Term>) -> Tensor<2>
         return target * keep;
     }
     let keeps = std::iter::once(keep).chain(std::iter::repeat(1.0));
-    terms.into_iter().zip(keeps).fold(target, |sum, (term, keep)| launch(Some(sum), keep, term))
+    terms.into_iter().zip(keeps).fold(target, |sum, (term, keep)| {
+        if is_large(&term.left, &term.right) {
+            return add_scaled(sum, keep, term.left.matmul(term.right), term.scale);
+        }
+        launch(Some(sum), keep, term)
+    })
 }

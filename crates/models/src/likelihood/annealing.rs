@@ -2,9 +2,10 @@
 //!
 //! Chains walk the [`Path`] between independent units, whose Z is known, and the model. The product
 //! of their probability ratios along the way is an unbiased estimate of the ratio of the two Zs.
+//! Where the chains follow rounded weights, one more ratio leads from those to the true ones.
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, select_rows};
+use harmonium_kernels::{Route, Stream, select_rows};
 
 use super::{log_sum_exp, to_doubles};
 use crate::{BinaryUnits, Rbm, Units, path::Path};
@@ -52,9 +53,11 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         annealing: Annealing,
         stream: Stream,
     ) -> Estimate {
-        let path = Path::for_walking(self, means);
+        let rounded = self.rounded(annealing.runs);
+        let path = Path::for_walking(&rounded, means);
         let start = path.base_sample(annealing.runs, stream.named("start"));
-        let log_weights = walk(&path, start, annealing.steps, |progress| progress, stream);
+        let (end, log_weights) = walk(&path, start, annealing.steps, |progress| progress, stream);
+        let log_weights = added(log_weights, rounded.log_ratio_to(self, end));
         let log_mean = log_sum_exp(&log_weights) - (log_weights.len() as f64).ln();
         let weights: Vec<f64> =
             log_weights.iter().map(|log_weight| (log_weight - log_mean).exp()).collect();
@@ -84,11 +87,15 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         annealing: Annealing,
         stream: Stream,
     ) -> Estimate {
-        let path = Path::for_walking(self, means);
+        let rounded = self.rounded(annealing.runs);
+        let path = Path::for_walking(&rounded, means);
         let order = stream.named("start").permutation(rows.dims()[0]);
         let start =
             select_rows(rows, &Vec::from_iter(order.into_iter().cycle().take(annealing.runs)));
-        let log_weights = walk(&path, start, annealing.steps, |progress| 1.0 - progress, stream);
+        let rounding = self.log_ratio_to(&rounded, start.clone());
+        let (_, log_weights) =
+            walk(&path, start, annealing.steps, |progress| 1.0 - progress, stream);
+        let log_weights = added(log_weights, rounding);
         // Each row gives a lower bound of its own, so their logarithms are averaged.
         let (mean, log_partition_se) = mean_and_error(&log_weights);
         Estimate {
@@ -97,30 +104,41 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
             effective_sample_size: effective_sample_size(&log_weights),
         }
     }
+
+    /// How much each row's unnormalised log-probability rises under a model with other weights.
+    fn log_ratio_to(&self, other: &Self, rows: Tensor<2>) -> Tensor<1> {
+        let normalizer = |rbm: &Self| rbm.hidden.log_normalizer(rbm.hidden_input(rows.clone()));
+        normalizer(other) - normalizer(self)
+    }
 }
 
-/// Takes chains along the path, and returns the logarithms of their weights.
+/// Takes chains along the path, and returns their last visible states and the logarithms of their
+/// weights.
 fn walk<V: Units, H: BinaryUnits>(
     path: &Path<'_, V, H>,
-    mut visible: Tensor<2>,
+    visible: Tensor<2>,
     steps: usize,
-    position: impl Fn(f32) -> f32,
+    position: impl Fn(f32) -> f32 + Sync,
     stream: Stream,
-) -> Vec<f64> {
-    let (runs, device) = (visible.dims()[0], visible.device());
+) -> (Tensor<2>, Vec<f64>) {
+    let (runs, steps) = (visible.dims()[0], steps.max(1));
     // Modes separate and mixing slows as β nears 1, so the steps get shorter there.
     let beta = |step: usize| {
         let x = position(step as f32 / steps as f32);
-        Tensor::<2>::full([runs, 1], x * (1.8 - 0.8 * x), &device)
+        x * (1.8 - 0.8 * x)
     };
-    let (mut log_weights, mut before) = (Tensor::<1>::zeros([runs], &device), beta(0));
-    for step in 1..=steps {
-        let (coupling, now, stream) = (path.couple(visible), beta(step), stream.at(step));
-        log_weights = log_weights + path.log_ratio(&coupling, &before, &now);
-        visible = path.sample_visible(path.sample_hidden(coupling, &now, stream), &now, stream);
-        before = now;
-    }
-    to_doubles(log_weights)
+    // A walk starts from hidden states, so the first half of its first step is taken here.
+    let (coupling, [before, now]) =
+        (path.couple(visible), [0, 1].map(|step| path.everywhere(beta(step), runs)));
+    let first = path.log_ratio(&coupling, &before, &now);
+    let hidden = path.sample_hidden(coupling, &now, stream.at(0));
+    let (end, rest) =
+        path.walk(hidden, Route { steps, beta: &|step| beta(step + 1), stream }, true);
+    (end, added(rest, first))
+}
+
+fn added(sums: Vec<f64>, terms: Tensor<1>) -> Vec<f64> {
+    sums.into_iter().zip(to_doubles(terms)).map(|(sum, term)| sum + term).collect()
 }
 
 fn mean_and_error(values: &[f64]) -> (f64, f64) {

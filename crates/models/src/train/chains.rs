@@ -1,16 +1,13 @@
 //! The negative phase: the ways to estimate the model's half of the gradient.
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, select_rows};
+use harmonium_kernels::{Route, Stream, select_rows};
 
 use super::{
     config::{ContrastiveConfig, Sampler},
     phase::Phase,
 };
-use crate::{
-    BinaryUnits, Encoder, ModelError, Rbm, Units,
-    path::{Ladder, Path},
-};
+use crate::{BinaryUnits, Encoder, ModelError, Rbm, Units, ladder::Ladder, path::Path};
 
 /// The most hidden states in an exact gradient.
 const MAX_EXACT_STATES: usize = 1 << 16;
@@ -56,16 +53,18 @@ impl Chains {
         stream: Stream,
     ) -> Phase {
         let steps = self.config.gibbs_steps;
-        let run = |hidden: Tensor<2>| {
-            let hidden = (1..steps).map(|step| stream.at(step)).fold(hidden, |hidden, stream| {
-                rbm.sample_hidden(rbm.sample_visible(hidden, stream), stream)
-            });
-            match self.config.sampler {
-                Sampler::Cd if self.config.mean_field => {
-                    Phase::of(rbm, rbm.visible.mean(rbm.visible_input(hidden)))
-                }
-                _ => Phase::of(rbm, rbm.sample_visible(hidden, stream)),
+        let run = |hidden: Tensor<2>| match (self.config.sampler, self.config.mean_field) {
+            (Sampler::Cd, true) => {
+                let hidden = match steps - 1 {
+                    0 => hidden,
+                    rest => rbm.sample_hidden(
+                        rbm.gibbs_from_hidden(hidden, rest, stream),
+                        stream.at(rest),
+                    ),
+                };
+                Phase::of(rbm, rbm.visible.mean(rbm.visible_input(hidden)))
             }
+            _ => Phase::of(rbm, rbm.gibbs_from_hidden(hidden, steps, stream)),
         };
         match self.config.sampler {
             Sampler::Cd => {
@@ -82,16 +81,11 @@ impl Chains {
                 phase
             }
             Sampler::Pt => {
-                let (path, beta) =
-                    (Path::new(rbm, means[0].clone(), means[1].clone()), self.ladder.beta.clone());
-                let mut sweep = |step: usize| {
-                    let (visible, hidden) =
-                        self.ladder.sweep(&path, self.hidden.clone(), &beta, stream.at(step));
-                    self.hidden = hidden;
-                    visible
-                };
-                (1..steps).for_each(|step| drop(sweep(step)));
-                Phase::of(rbm, sweep(steps))
+                let path = Path::new(rbm, means[0].clone(), means[1].clone());
+                let visible;
+                (visible, self.hidden) =
+                    self.ladder.follow(&path, self.hidden.clone(), Route::level(steps, stream));
+                Phase::of(rbm, visible)
             }
             Sampler::Exact => Phase::exact(rbm, self.hidden.clone()),
         }

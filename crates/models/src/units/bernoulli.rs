@@ -1,7 +1,7 @@
 //! Units that are 0 or 1, with energy −b·v.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{Stream, bernoulli, sigmoid, softplus_sum};
+use harmonium_kernels::{Draw, Stream, bernoulli, sigmoid, softplus_sum};
 
 use super::{BinaryUnits, States, Units, dot_rows};
 use crate::Moments;
@@ -56,6 +56,10 @@ impl Units for Bernoulli {
 
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1> {
         logit(mean) - self.bias.val()
+    }
+
+    fn draw(&self) -> Option<Draw> {
+        Some(Draw::Coins(self.bias.val()))
     }
 }
 

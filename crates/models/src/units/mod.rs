@@ -11,7 +11,7 @@ mod gaussian;
 mod states;
 
 use burn::{module::ModuleDisplay, prelude::*};
-use harmonium_kernels::Stream;
+use harmonium_kernels::{Draw, Stream};
 
 pub use self::{
     bernoulli::Bernoulli, categorical::Categorical, gaussian::Gaussian, states::States,
@@ -69,6 +69,12 @@ pub trait Units: Module + ModuleDisplay + Sync + 'static {
 
     /// For units with a σ, the switch that says whether training changes it. Model files record it.
     fn learns_sigma_mut(&mut self) -> Option<&mut bool> {
+        None
+    }
+
+    /// What [`sample`](Self::sample) does, if the fast Gibbs kernel can do the same.
+    #[doc(hidden)]
+    fn draw(&self) -> Option<Draw> {
         None
     }
 }
