@@ -127,6 +127,21 @@ fn a_working_set_past_its_limit_goes_on_with_the_other_solver() {
 }
 
 #[test]
+fn only_the_default_bounds_the_work_of_the_hinge() {
+    let sandbox = Sandbox::new();
+    // Each of the 190 pairs of classes has 400 support vectors.
+    let noise = |row: usize| harmonium::models::Stream::new(0).normal(row as u32);
+    sandbox.write(
+        "noise.csv",
+        table(5000, 2, |row, column| if column == 0 { noise(row) } else { (row % 20) as f32 }),
+    );
+    let (out, notices) = sandbox.run("classify raw noise.csv --label-column 2 --c 1");
+    assert!(out.contains("squared-hinge") && notices.contains("bound on work"), "{out} {notices}");
+    let (out, _) = sandbox.run("classify raw noise.csv --label-column 2 --c 1 --svm hinge");
+    assert!(out.starts_with("hinge"), "{out}");
+}
+
+#[test]
 fn inspect_prints_settings_that_train_the_same_model_and_flags_override_them() {
     let sandbox = Sandbox::new();
     sandbox.run("train grbm t.csv --hidden 5,4 --epochs 3 --seed 4 --out a");

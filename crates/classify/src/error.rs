@@ -19,6 +19,8 @@ pub enum ClassifyError {
     WorkingSet(usize),
     #[error("linfa-svm reached its limit of steps: lower `c`, or use `svm = squared-hinge`")]
     Unconverged,
+    #[error("linfa-svm would take far longer than the squared hinge")]
+    TooMuchWork,
     #[error("linfa-svm failed: {0}")]
     Svm(String),
     #[error(transparent)]

@@ -154,27 +154,21 @@ impl SvmConfig {
             let attempt = |svm: Svm, notices: Vec<String>| {
                 job(&mut Fitting::new(self, svm, &features, labels, notices)?)
             };
-            match attempt(self.svm.unwrap_or(Svm::Hinge), Vec::new()) {
-                Err(ClassifyError::WorkingSet(limit)) if self.svm.is_none() => attempt(
-                    Svm::SquaredHinge,
-                    vec![format!(
-                        "linfa-svm's working set outgrew {limit} rows, so the squared hinge was \
-                         used"
-                    )],
-                ),
-                Err(ClassifyError::Unconverged) if self.svm.is_none() => attempt(
-                    Svm::SquaredHinge,
-                    vec![
-                        "linfa-svm reached its limit of steps, so the squared hinge was used"
-                            .into(),
-                    ],
-                ),
-                Err(ClassifyError::TooManyClasses { limit, .. }) if self.svm.is_none() => attempt(
-                    Svm::SquaredHinge,
-                    vec![format!("there are over {limit} classes, so the squared hinge was used")],
-                ),
-                outcome => outcome,
-            }
+            let reason = match attempt(self.svm.unwrap_or(Svm::Hinge), Vec::new()) {
+                outcome if self.svm.is_some() => return outcome,
+                Err(ClassifyError::WorkingSet(limit)) => {
+                    format!("linfa-svm's working set outgrew {limit} rows")
+                }
+                Err(ClassifyError::TooMuchWork) => {
+                    "linfa-svm would pass its bound on work, which `svm = hinge` lifts".into()
+                }
+                Err(ClassifyError::Unconverged) => "linfa-svm reached its limit of steps".into(),
+                Err(ClassifyError::TooManyClasses { limit, .. }) => {
+                    format!("there are over {limit} classes")
+                }
+                outcome => return outcome,
+            };
+            attempt(Svm::SquaredHinge, vec![format!("{reason}, so the squared hinge was used")])
         })
     }
 }
@@ -232,7 +226,9 @@ impl<'a> Fitting<'a> {
         c: f64,
     ) -> Result<(Array2<f64>, Option<f64>), ClassifyError> {
         let Some(solver) = &self.solver else {
-            return Ok((hinge::fit(self.features, self.labels, self.classes, weights, c)?, None));
+            let Self { features, labels, classes, config, .. } = *self;
+            let is_bounded = config.svm.is_none();
+            return Ok((hinge::fit(features, labels, classes, weights, c, is_bounded)?, None));
         };
         let solution = solver.solve(weights, c);
         if !solution.converged {

@@ -11,7 +11,6 @@ use crate::{
     model::Model, settings::SampleSettings, statistics::fixed_sample, tasks::picture::picture,
 };
 
-const SAMPLES: usize = 300;
 /// The most points in a scatter plot.
 const POINTS: usize = 1500;
 
@@ -40,15 +39,17 @@ impl Model {
             }));
         }
 
-        let Ok(samples) = self.sample(&SampleSettings::default().count(SAMPLES).steps(1000)) else {
+        let [count, steps] = self.quick_look();
+        let Ok(samples) = self.sample(&SampleSettings::default().count(count).steps(steps)) else {
             return blocks;
         };
         if let Some(mut picture) = samples.picture {
-            picture.images = picture.images.into_iter().step_by(SAMPLES / 42).take(42).collect();
+            picture.images = picture.images.into_iter().step_by(count / 42).take(42).collect();
             picture.across = 14;
             blocks.push(Block::Tiles(
-                "Samples from independent chains, started from noise and run for 1,000 steps."
-                    .into(),
+                format!(
+                    "Samples from independent chains, started from noise and run for {steps} steps."
+                ),
                 picture,
             ));
         }
@@ -124,7 +125,7 @@ fn compare(data: Array2<f32>, samples: Array2<f32>) -> [Block; 2] {
     };
     [
         scatter(
-            "Each column's mean, in the data and in 300 samples.",
+            "Each column's mean, in the data and in the samples.",
             "mean (scaled units)",
             means.collect(),
         ),

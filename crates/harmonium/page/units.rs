@@ -10,6 +10,8 @@ use crate::{model::Model, tasks::picture::tiles};
 
 /// Filters with a cosine above this are near-duplicates.
 const ALIKE: f32 = 0.95;
+/// The most units among which those are sought, since each is compared with every other.
+const COMPARED: usize = 5000;
 /// The most values in a picture of filters, which keeps a page small.
 const PICTURE_VALUES: usize = 200_000;
 
@@ -123,7 +125,7 @@ pub fn health(layer: &dyn Layer, information: &UnitInformation) -> (String, Vec<
         plot,
     )];
 
-    let pairs = near_duplicates(layer, &live);
+    let pairs = near_duplicates(layer, &live[..live.len().min(COMPARED)]);
     if !pairs.is_empty() {
         let rows = pairs.iter().take(8).map(|(unit, twin, cosine)| {
             vec![(unit + 1).to_string(), (twin + 1).to_string(), format!("{cosine:.3}")]
@@ -136,8 +138,9 @@ pub fn health(layer: &dyn Layer, information: &UnitInformation) -> (String, Vec<
     let (dead, units) = (ranking.len() - live.len(), ranking.len());
     (
         format!(
-            "On this data {dead} of {units} units are dead, and {} of {units} nearly duplicate \
+            "On this data {dead} of {units} units are dead, and {}{} of {units} nearly duplicate \
              another live one (cosine above {ALIKE}).",
+            if live.len() > COMPARED { "at least " } else { "" },
             pairs.len()
         ),
         blocks,

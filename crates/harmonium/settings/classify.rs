@@ -17,8 +17,8 @@ use crate::error::Result;
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ClassifySettings {
-    /// The loss. Default: hinge, by linfa-svm; squared-hinge for a patch model, or if linfa-svm's
-    /// working set passes 4,000 rows.
+    /// The loss. Default: hinge, by linfa-svm; squared-hinge for a patch model, or if linfa-svm
+    /// would pass its bound on work.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Svm>()))]
     pub svm: Option<Svm>,
     /// The weight of the mean loss against ½‖w‖², so libsvm's C times the rows (for the hinge, those

@@ -54,6 +54,16 @@ impl Model {
         Ok(self.samples(&parts, Some(Ids::new("class", classes))))
     }
 
+    /// A number of samples and of steps for a quick look. The steps grow with the model, which then
+    /// mixes more slowly, until the work reaches that of a 500-unit model of digits.
+    pub(crate) fn quick_look(&self) -> [usize; 2] {
+        const MOST_WORK: usize = 120_000_000_000;
+        let weights = self.stack().top().map_or(1, |top| top.inputs() * top.units());
+        let sweeps = MOST_WORK / weights;
+        let count = (sweeps / 1000).clamp(100, 300);
+        [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
+    }
+
     fn sampling(
         &self,
         top: &dyn Layer,

@@ -38,8 +38,8 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
             H::sample_mean(H::mean_state(Tensor::full([rows, self.units()], 0.5, &device)), stream)
         };
         let scouts = self.sample_visible(noise(200, stream.named("scouts")), stream);
-        let path =
-            Path::for_walking(self, self.means(self.gibbs(scouts, 100, stream.named("scouting"))));
+        let scouts = self.gibbs(scouts, (sampling.steps / 10).min(100), stream.named("scouting"));
+        let path = Path::for_walking(self, self.means(scouts));
 
         let mut ladder = Ladder::new(sampling.temperatures.max(1), count, &device);
         let mut hidden = noise(ladder.rows(), stream.named("start"));
