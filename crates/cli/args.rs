@@ -84,7 +84,14 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  harmonium sample digits.safetensors --count 40 --out samples.png"
     )]
-    Sample(Sample),
+    Sample(Box<Sample>),
+    /// Says whether generated rows are like the data.
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example, where samples.npy is from `sample`:\n  harmonium compare digits \
+                      samples.npy --out comparison.html"
+    )]
+    Compare(Compare),
     /// Fills blank cells, and leaves the others exactly as they are.
     #[command(
         allow_negative_numbers = true,
@@ -162,6 +169,12 @@ pub struct Train {
     /// The model file to write.
     #[arg(long, value_name = "MODEL")]
     pub out: PathBuf,
+    /// Rows on which each epoch is measured, in place of a share held out from the data.
+    #[arg(long, value_name = "DATA")]
+    pub validation: Option<PathBuf>,
+    /// The labels of those rows, if they are in a file of their own.
+    #[arg(long, value_name = "FILE", requires = "validation")]
+    pub validation_label_file: Option<PathBuf>,
     /// Goes on from the model file, if there is one. Settings that are not given are taken from it.
     #[arg(long, conflicts_with = "force")]
     pub resume: bool,
@@ -274,8 +287,26 @@ pub struct Sample {
     /// A .png, .npy or .csv file.
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
+    /// Starts plain Gibbs chains at these rows: one at each, unless --count is given.
+    #[arg(long = "from", value_name = "DATA")]
+    pub start: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Settings")]
     pub settings: SampleSettings,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    /// The real rows.
+    pub data: PathBuf,
+    /// Generated rows, from any program. They are read as the data is.
+    pub samples: PathBuf,
+    /// Also writes a page with plots.
+    #[arg(long, value_name = "FILE.html")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

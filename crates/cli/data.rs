@@ -9,7 +9,7 @@ use harmonium::{
 
 use crate::{console::Console, failure::Failure};
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Reading data")]
 pub struct Reading {
     /// The part of data that has two. Default: train.
@@ -56,6 +56,31 @@ impl Reading {
     /// The same, for a job that does not need labels.
     pub fn labels_optional(self) -> Self {
         Self { keep_unlabelled: true, ..self }
+    }
+
+    /// Reads a second file as `first` was read. The flags that pick rows do not apply to it.
+    pub fn open_beside(
+        &self,
+        source: &Path,
+        label_file: Option<PathBuf>,
+        first: &Dataset,
+        console: &Console,
+    ) -> Result<Dataset, Failure> {
+        let Self { group_labels, missing, decimal, keep_unlabelled, .. } = self.clone();
+        // An archive's arrays have names, which the first file does not hand on.
+        let names = source.extension().is_some_and(|end| end == "npz").then(|| self.clone());
+        let Self { array, label_column, .. } = names.unwrap_or_default();
+        let own = Self {
+            array,
+            label_column,
+            label_file,
+            group_labels,
+            missing,
+            decimal,
+            keep_unlabelled,
+            ..Self::default()
+        };
+        open(source, &harmonium::read_options_like(first, own.options()), console)
     }
 
     /// Reads data, with its columns matched to the model's if there is one.

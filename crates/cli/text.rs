@@ -15,6 +15,11 @@ pub fn measures(epoch: &Epoch) -> String {
             .and(epoch.validation_error)
             .map(|error| format!("validation error {:.2}%", error * 100.0)),
     );
+    parts.extend(
+        epoch
+            .validation_log_likelihood_nats
+            .map(|nats| format!("held-out log-likelihood {nats:.2}")),
+    );
     if !epoch.swap_rates.is_empty() {
         parts.push(format!("swap rates {:.2?}", epoch.swap_rates));
     }
@@ -129,6 +134,9 @@ pub fn score(score: &Score) -> String {
             "independent units, for comparison: {:.2}",
             score.independent_log_likelihood_nats
         )),
+        score
+            .mixture_log_likelihood_nats
+            .map(|nats| format!("a small mixture, for comparison: {nats:.2}")),
         pair("log Z:", score.log_partition, score.log_partition_se),
         interval.map(|([low, high], runs)| {
             format!(

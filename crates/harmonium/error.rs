@@ -62,6 +62,8 @@ pub enum Error {
     UnknownClass { class: String, known: Vec<String> },
     #[error("{data} has too few rows ({rows}) to hold some out")]
     TooFewRows { data: String, rows: usize },
+    #[error("{data} has {rows} rows, and a comparison needs at least {least}")]
+    TooFewToCompare { data: String, rows: usize, least: usize },
     #[error("this model cannot {task}: {reason}")]
     Cannot { task: &'static str, reason: &'static str },
 

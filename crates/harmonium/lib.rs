@@ -53,7 +53,7 @@ pub use harmonium_data::{
 };
 pub use harmonium_info::{Profile, ProfileRow};
 pub use harmonium_kernels::{Backend, DeviceError};
-pub use harmonium_models::{Objective, Representation, Sampler, Schedule};
+pub use harmonium_models::{Method as SampleMethod, Objective, Representation, Sampler, Schedule};
 pub use linfa;
 pub use ndarray;
 pub use serde_json;
@@ -67,11 +67,11 @@ pub use self::{
     model::{Description, Epoch, History, LayerDescription, Model, file::FORMAT_VERSION},
     page::{Report, profile::save_profile_plots},
     settings::{
-        Binarize, ClassifySettings, Estimator, ImputeSettings, Keep, Patience, ProfileSettings,
-        Propagation, SampleSettings, ScoreSettings, Settings,
+        Binarize, ClassifySettings, Estimator, Goal, ImputeSettings, Keep, Patience,
+        ProfileSettings, Propagation, SampleSettings, ScoreSettings, Settings,
     },
     sweep::{Grid, Ranking, Shard, Standing, Sweep},
-    tasks::{Classification, Predictions, Samples, Score},
+    tasks::{Classification, Comparison, Likeness, Predictions, Samples, Score},
     training::{Event, LayerStart, ModelKind, Training},
 };
 
@@ -83,9 +83,9 @@ pub mod models {
     };
     pub use harmonium_models::{
         Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Contrastive, ContrastiveConfig,
-        Descent, Drbm, DrbmConfig, Encoder, Estimate, Examples, Gaussian, Generative, Grbm, Kind,
-        Layer, ModelError, Moments, Pace, Rbm, RbmConfig, Sampling, Sparsity, Ssbe, SsbeConfig,
-        States, SubsetLoss, Tensors, Trainer, Units,
+        Descent, Drbm, DrbmConfig, Encoder, Equilibrium, EquilibriumConfig, Estimate, Examples,
+        Gaussian, Generative, Grbm, Kind, Layer, ModelError, Moments, Pace, Rbm, RbmConfig,
+        Sampling, Sparsity, Ssbe, SsbeConfig, States, SubsetLoss, Tensors, Trainer, Units,
     };
 }
 
@@ -94,6 +94,12 @@ pub mod info {
     pub use harmonium_info::{
         Hyperplanes, Infomax, ProfileConfig, ProfileError, UnitInformation, profile,
     };
+}
+
+/// `options`, extended so that a second file is read as `data` was: see [`Model::read_options`].
+pub fn read_options_like(data: &Dataset, options: ReadOptions) -> ReadOptions {
+    let means = data.check_complete().is_ok().then(|| harmonium_data::Summary::of(data));
+    model::Layout::of(data).read_options(options, means.as_ref())
 }
 
 /// Fails now, before any work is done, if `path` cannot be written or is one of the `inputs`.

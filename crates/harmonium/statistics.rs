@@ -1,7 +1,8 @@
 //! Means, their spread, and the rows that they are measured on.
 
-use harmonium_kernels::{Stream, column_sums, on_worker, to_vec};
-use harmonium_models::{Examples, Layer};
+use burn::Tensor;
+use harmonium_kernels::{Stream, column_sums, matrix, on_worker, to_vec};
+use harmonium_models::{Examples, Layer, States};
 
 /// The most rows on which a layer is measured, in training and in reports.
 pub const MEASURED_ROWS: usize = 10_000;
@@ -19,6 +20,14 @@ pub fn activity(layer: &dyn Layer, rows: &Examples) -> Vec<f32> {
             .map(|sum| to_vec(sum / rows.rows() as f32))
             .unwrap_or_default()
     })
+}
+
+/// Rows as states that the units can take, and whether that changed any.
+pub fn observed(rows: Tensor<2>, states: &States, stream: Stream) -> (Tensor<2>, bool) {
+    let (shape, device, mut values) = (rows.dims(), rows.device(), to_vec(rows));
+    let rows = values.chunks_exact_mut(shape[1]);
+    let has_changed = rows.fold(false, |any, row| states.observe(row, stream.named("bits")) | any);
+    (matrix(values, shape, &device), has_changed)
 }
 
 /// The mean and its standard error.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
+use harmonium::{ClassifySettings, Goal, Grid, Settings, Sweep, experiments::Study};
 
 use super::context::{Context, with_out};
 use crate::{
@@ -13,7 +13,10 @@ use crate::{
 
 impl<'a> Context<'a> {
     pub(super) fn demo(self, args: args::Demo) -> Result<(), Failure> {
-        let settings = Settings::default().hidden(vec![args.hidden]).epochs(args.epochs);
+        let settings = Settings::default()
+            .goal(Goal::Distribution)
+            .hidden(vec![args.hidden])
+            .epochs(args.epochs);
         let demo = Study::new(&args.out)
             .backend(self.backend)
             .seed(args.seed)
@@ -92,7 +95,7 @@ impl<'a> Context<'a> {
             .run()?;
         self.console.result(with_out(&ranking, Some(&args.out)), &ranking)?;
         match ranking.pending {
-            0 if ranking.ranking.iter().all(|standing| standing.accuracy.is_none()) => {
+            0 if ranking.ranking.iter().all(|standing| standing.merit().is_none()) => {
                 return Err(Failure::NoTrial);
             }
             0 => self.console.progress(&format!(

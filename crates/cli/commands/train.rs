@@ -12,7 +12,13 @@ impl Context<'_> {
     pub(super) fn train(self, args: Train) -> Result<(), Failure> {
         args.reading.check_output(
             &args.out,
-            &Vec::from_iter([&*args.data].into_iter().chain(args.config.as_deref())),
+            &Vec::from_iter(
+                [&args.config, &args.validation, &args.validation_label_file]
+                    .into_iter()
+                    .flatten()
+                    .chain([&args.data])
+                    .map(|path| &**path),
+            ),
         )?;
         let _claim = Claim::new(&args.out)?;
         let (out, exists) = (args.out.display().to_string(), args.out.exists());
@@ -27,6 +33,11 @@ impl Context<'_> {
         let data = reading.open(&args.data, saved.as_ref(), self.console)?;
         let mut training =
             Training::new(args.kind, settings).backend(self.backend).checkpoint(&args.out);
+        if let Some(path) = &args.validation {
+            let rows =
+                reading.open_beside(path, args.validation_label_file, &data, self.console)?;
+            training = training.validation(&rows);
+        }
         if let Some(model) = saved {
             training = training.resume(model);
         } else if args.resume {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{Dataset, Loader, Missing, Model, ReadOptions};
+use harmonium::{Comparison, Dataset, Loader, Missing, Model, ReadOptions};
 use serde_json::json;
 
 use super::context::{Context, require_extension, with_out};
@@ -116,15 +116,40 @@ impl Context<'_> {
 
     pub(super) fn sample(self, args: args::Sample) -> Result<(), Failure> {
         require_extension(&args.out, &["png", "npy", "csv"])?;
-        harmonium::check_output(&args.out, &[&args.model])?;
-        let model = self.load(&args.model, args.layer)?;
-        let samples = self.console.during("sampling", || model.sample(&args.settings))?;
-        self.console.relay(&samples.notices, &[]);
+        args.reading.check_output(
+            &args.out,
+            &Vec::from_iter([&*args.model].into_iter().chain(args.start.as_deref())),
+        )?;
+        if args.start.is_none() && args.reading != Reading::default() {
+            return Err(Failure::Usage("the flags for reading data need --from".into()));
+        }
+        let (model, reading) =
+            (self.load(&args.model, args.layer)?, args.reading.labels_optional());
+        let mut settings = args.settings;
+        settings.from =
+            args.start.map(|rows| self.read_for(&model, &rows, &reading)).transpose()?;
+        let samples = self.console.during("sampling", || model.sample(&settings))?;
+        self.console.relay(&samples.notices, &samples.warnings);
         if !samples.swap_rates.is_empty() {
             self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
         }
         samples.save(&args.out)?;
         self.wrote(&args.out, samples.rows.dim().into())
+    }
+
+    pub(super) fn compare(self, args: args::Compare) -> Result<(), Failure> {
+        if let Some(out) = &args.out {
+            require_extension(out, &["html"])?;
+            args.reading.check_output(out, &[&args.data, &args.samples])?;
+        }
+        let reading = args.reading.labels_optional();
+        let data = reading.open(&args.data, None, self.console)?;
+        let samples = reading.open_beside(&args.samples, None, &data, self.console)?;
+        let found =
+            self.console.during("comparing", || Comparison::new(&data, &samples, self.backend))?;
+        self.console.relay(&found.notices, &[]);
+        args.out.as_ref().map(|out| found.report().save(out)).transpose()?;
+        self.console.result(with_out(&found, args.out.as_deref()), &found)
     }
 
     pub(super) fn impute(self, args: args::Impute) -> Result<(), Failure> {
@@ -148,6 +173,7 @@ impl Context<'_> {
                 data.masked(&Dataset::open(mask, &model.read_options(ReadOptions::default()))?)?;
         }
         let filled = self.console.during("imputing", || model.impute(&data, &args.settings))?;
+        self.console.relay(&filled.notices, &filled.warnings);
         filled.save(&args.out)?;
         self.wrote(&args.out, filled.rows.dim().into())
     }

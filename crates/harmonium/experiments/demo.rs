@@ -47,8 +47,10 @@ impl Study<'_> {
             self.figure("filters", Block::Tiles(String::new(), tiles))?;
         }
         let mut report = classification.model.report(Some(&train))?;
+        // The classifier's finding is the last but the profile's.
+        let place = report.0.findings.len() - 1;
         report.0.findings.insert(
-            2,
+            place,
             format!("The same SVM on the raw pixels is right on {:.1}%.", raw_accuracy * 100.0),
         );
         report.save(self.out.join("report.html"))?;

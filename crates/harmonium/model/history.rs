@@ -27,6 +27,10 @@ pub struct Epoch {
     /// On the held-out rows, a DRBM's mean −ln p(class | row).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validation_loss_nats: Option<f64>,
+    /// The held-out rows' mean ln p(row), in the units of the user's data. Unless the model is
+    /// small, it rests on a quick estimate of Z, and choosing by it flatters the kept epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_log_likelihood_nats: Option<f64>,
     /// Under parallel tempering, the swap rate of each pair of temperatures, from the coldest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub swap_rates: Vec<f32>,

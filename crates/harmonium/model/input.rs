@@ -28,6 +28,32 @@ pub struct Layout {
     pub picks: Picks,
 }
 
+impl Layout {
+    pub fn of(data: &Dataset) -> Self {
+        Self {
+            width: data.width(),
+            columns: data.columns().map(<[String]>::to_vec),
+            image: data.image_shape(),
+            label_column: data.label_column().map(String::from),
+            picks: data.picks().clone(),
+        }
+    }
+
+    /// `options`, extended so that a file is read as rows of this layout, which `summary` describes.
+    pub fn read_options(&self, mut options: ReadOptions, summary: Option<&Summary>) -> ReadOptions {
+        options.expected_columns.clone_from(&self.columns);
+        options.expected_label.clone_from(&self.label_column);
+        options.expected_image = self.image;
+        options.expected = Some(Expected {
+            width: self.width,
+            picks: self.picks.clone(),
+            means: summary
+                .map(|summary| summary.columns.iter().map(|column| column.mean).collect()),
+        });
+        options
+    }
+}
+
 fn is_plain(picks: &Picks) -> bool {
     *picks == Picks::default()
 }
@@ -45,14 +71,7 @@ pub struct Input {
 impl Input {
     /// The input for rows like those of `data`.
     pub fn new(data: &Dataset, scaling: Scaling, device: Device) -> Self {
-        let layout = Layout {
-            width: data.width(),
-            columns: data.columns().map(<[String]>::to_vec),
-            image: data.image_shape(),
-            label_column: data.label_column().map(String::from),
-            picks: data.picks().clone(),
-        };
-        Self::from_layout(layout, scaling, device)
+        Self::from_layout(Layout::of(data), scaling, device)
     }
 
     pub fn from_layout(layout: Layout, scaling: Scaling, device: Device) -> Self {
@@ -99,18 +118,8 @@ impl Input {
     }
 
     /// `options`, extended so that a file is read as this input's rows.
-    pub fn read_options(&self, mut options: ReadOptions) -> ReadOptions {
-        options.expected_columns.clone_from(&self.layout.columns);
-        options.expected_label.clone_from(&self.layout.label_column);
-        options.expected_image = self.layout.image;
-        options.expected = Some(Expected {
-            width: self.layout.width,
-            picks: self.layout.picks.clone(),
-            means: self
-                .summary()
-                .map(|summary| summary.columns.iter().map(|column| column.mean).collect()),
-        });
-        options
+    pub fn read_options(&self, options: ReadOptions) -> ReadOptions {
+        self.layout.read_options(options, self.summary())
     }
 
     /// The data with its columns in the model's order, if it has the model's shape.
@@ -187,14 +196,6 @@ impl Input {
             Some(_) => states[[row, column]].into(),
             None => self.scaling.undo(column, states[[row, column]]),
         })
-    }
-
-    /// The reverse of [`undo`](Self::undo).
-    pub fn redo(&self, rows: ArrayView2<'_, f64>) -> Array2<f32> {
-        match self.patches {
-            Some(_) => rows.mapv(|value| value as f32),
-            None => self.scaling.apply_to(rows),
-        }
     }
 
     /// The number of values that the bottom layer takes.

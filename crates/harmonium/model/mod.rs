@@ -4,6 +4,7 @@ mod description;
 pub mod file;
 mod history;
 mod input;
+mod mixture;
 mod patches;
 mod provenance;
 mod stack;
@@ -12,7 +13,7 @@ mod whole;
 pub use self::{
     description::{Description, LayerDescription},
     history::{Epoch, History},
-    input::Input,
+    input::{Input, Layout},
     patches::{PatchConfig, Patches},
     provenance::Provenance,
     stack::{Stack, Stage},

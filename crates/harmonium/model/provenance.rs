@@ -3,9 +3,11 @@
 use std::{path::Path, sync::Arc};
 
 use harmonium_data::{Dataset, Labels, Seen};
+use harmonium_kernels::on_worker;
 use harmonium_models::{Examples, Layer};
 use serde::{Deserialize, Serialize};
 
+use super::mixture::Mixture;
 use crate::{
     digest::short_digest,
     holdout,
@@ -27,6 +29,9 @@ pub struct Provenance {
     pub classes: Option<Vec<String>>,
     /// A digest of those labels.
     pub label_fingerprint: Option<String>,
+    /// The fingerprint of the validation rows, if they were given apart from the data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_fingerprint: Option<String>,
     pub is_finished: bool,
     /// The rows whose labels the layers learned from.
     #[serde(skip)]
@@ -34,6 +39,9 @@ pub struct Provenance {
     /// For a bottom layer that is an RBM, how often each unit is on in the training rows.
     #[serde(skip)]
     pub activity: Option<Vec<f32>>,
+    /// For such a layer, a mixture fitted to the training rows.
+    #[serde(skip)]
+    pub mixture: Option<Arc<Mixture>>,
 }
 
 impl Provenance {
@@ -57,15 +65,18 @@ impl Provenance {
             is_finished: true,
             seen: Arc::new(seen.unwrap_or_default()),
             activity: None,
+            mixture: None,
+            validation_fingerprint: None,
         }
     }
 
-    /// The record with the `activity` of this bottom layer, which was trained on `rows`.
-    pub fn with_activity(self, bottom: &dyn Layer, rows: &Examples) -> Self {
-        Self {
-            activity: bottom.generative().map(|_| activity(bottom, &fixed_sample(rows, 1000))),
-            ..self
-        }
+    /// Records the `activity` of this bottom layer, which was trained on `rows`. The first call also
+    /// fits the `mixture`.
+    pub fn observe(&mut self, bottom: &dyn Layer, rows: &Examples) {
+        let Some(rbm) = bottom.generative() else { return };
+        self.activity = Some(activity(bottom, &fixed_sample(rows, 1000)));
+        let fit = || Arc::new(on_worker(|| Mixture::fit(rows, &rbm.visible_states())));
+        self.mixture.get_or_insert_with(fit);
     }
 
     /// Whether `data` has the very rows that training was given, in their order.

@@ -1,8 +1,8 @@
 //! A model's layers, each of which takes the units of the one below as its input.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use harmonium_models::{Examples, Layer, Tensors};
+use harmonium_models::{Examples, Layer, Saved, Tensors};
 
 use super::history::History;
 use crate::settings::Settings;
@@ -14,15 +14,31 @@ pub struct Stage {
     /// The settings in force, defaults included.
     pub settings: Settings,
     pub history: History,
-    /// What training needs in order to go on.
+    /// What training needs in order to go on, and any ladder.
     pub checkpoint: Arc<Tensors>,
+    /// What is wrong with the samples of the stack up to here, once that has been looked at.
+    pub fault: Arc<OnceLock<Option<String>>>,
+}
+
+/// Whether a checkpoint's tensor is part of the ladder from the exact core.
+pub fn is_of_ladder(name: &str) -> bool {
+    name.starts_with("ladder.")
 }
 
 impl Stage {
     /// A layer that was trained elsewhere.
     pub fn imported(layer: Arc<dyn Layer>) -> Self {
-        let (settings, history, checkpoint) = Default::default();
-        Self { layer, settings, history, checkpoint }
+        let (settings, history, checkpoint, fault) = Default::default();
+        Self { layer, settings, history, checkpoint, fault }
+    }
+
+    /// Where the layer finds its ladder, if it has one.
+    pub fn saved(&self) -> Saved<'_> {
+        (&self.checkpoint, self.history.kept_epoch)
+    }
+
+    pub fn can_resume(&self) -> bool {
+        self.history.kept_epoch > 0 && !self.checkpoint.0.keys().all(|name| is_of_ladder(name))
     }
 }
 

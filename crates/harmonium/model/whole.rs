@@ -11,7 +11,7 @@ use harmonium_models::{Examples, Kind, Layer};
 use super::{
     input::Input,
     provenance::Provenance,
-    stack::{Stack, Stage},
+    stack::{Stack, Stage, is_of_ladder},
 };
 use crate::{
     error::{Error, Result},
@@ -97,8 +97,8 @@ impl Model {
         }
         let input = Input::new(data, Scaling::fit(data, Scale::None)?, device)
             .with_summary(Summary::of(data));
-        let provenance = Provenance::new(Settings::default(), data, labels, Vec::new())
-            .with_activity(&layer, &input.rows(data)?);
+        let mut provenance = Provenance::new(Settings::default(), data, labels, Vec::new());
+        provenance.observe(&layer, &input.rows(data)?);
         Ok(Self::new(
             input,
             Stack::default().with(Stage::imported(Arc::new(layer))),
@@ -118,9 +118,13 @@ impl Model {
         Ok(Self { stack, classifier, ..self.clone() })
     }
 
-    /// The model without what only resuming needs, which is about two thirds of its file.
+    /// The model without what only resuming needs, which is about two thirds of its file. A ladder
+    /// stays, since samples and likelihoods use it.
     pub fn without_checkpoint(self) -> Self {
-        Self { stack: self.stack.edited(|stage| stage.checkpoint = Arc::default()), ..self }
+        let strip = |stage: &mut Stage| {
+            Arc::make_mut(&mut stage.checkpoint).0.retain(|name, _| is_of_ladder(name));
+        };
+        Self { stack: self.stack.edited(strip), ..self }
     }
 
     /// The Burn module of a layer, counted from 1, if it has that type.

@@ -49,8 +49,14 @@ impl Model {
         let mut page = Page::new(if title.is_empty() { "No layers".into() } else { title });
         let rows = data.map(|data| self.bottom_rows(data)).transpose()?;
         on_worker(|| {
+            let (verdict, blocks) = self.distribution_blocks(rows.as_ref());
+            // A page has no front end to spell the settings for it.
+            let spelt = |text: String| {
+                text.replace("`goal = distribution`", "--goal distribution").replace('`', "")
+            };
+            page.findings
+                .extend(verdict.map(spelt).into_iter().chain(self.likelihood_finding(data)));
             self.report_layers(&mut page, rows.as_ref());
-            let blocks = self.distribution_blocks(rows.as_ref(), &mut page.findings);
             page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)
         })?;

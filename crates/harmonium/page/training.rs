@@ -23,7 +23,10 @@ pub fn finding(history: &History, units: usize) -> Option<String> {
 
 pub fn blocks(history: &History) -> Vec<Block> {
     type Measure = fn(&Epoch) -> Option<f64>;
-    let measures: [(&str, &str, Measure); 5] = [
+    let measures: [(&str, &str, Measure); 6] = [
+        ("How likely the held-out rows are.", "log-likelihood (nats)", |epoch| {
+            epoch.validation_log_likelihood_nats
+        }),
         ("The units' information about the data, summed.", "AMI (nats)", |epoch| {
             Some(epoch.ami_nats)
         }),

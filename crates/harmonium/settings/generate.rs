@@ -1,28 +1,45 @@
 //! How rows are drawn, and how missing values are filled.
 
+use harmonium_data::Dataset;
+
 /// How samples are drawn.
 #[derive(Clone, Debug, Default, derive_setters::Setters)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct SampleSettings {
-    /// The number of samples, each from a chain of its own. Default: 100.
+    /// The number of samples. Default: 100.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub count: Option<usize>,
-    /// Gibbs steps. Default: 2,000.
+    /// Gibbs steps. Default: 2,000, or none if the model is small enough to sample exactly.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub steps: Option<usize>,
-    /// 1 is Gibbs sampling, and more is parallel tempering. Default: 8 for up to 10,000 weights,
-    /// else 1.
+    /// Runs chains from noise: 1 is Gibbs sampling, and more is parallel tempering. Default: where
+    /// the model allows nothing better, 8 for up to 10,000 weights, else 1.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
     /// For a generative or hybrid DRBM, the class to draw. Default: each in turn.
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     #[setters(into)]
     pub class: Option<String>,
+    /// Columns to hold at these values, by name or by position from 1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COL=VALUE[,…]", value_delimiter = ','))]
+    #[cfg_attr(feature = "cli", arg(value_parser = column_and_value))]
+    pub given: Vec<(String, f64)>,
+    /// Rows at which plain Gibbs chains start, each in turn. The default count is then theirs.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    pub from: Option<Dataset>,
     /// The seed of the chains. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub seed: Option<u64>,
+}
+
+#[cfg(feature = "cli")]
+fn column_and_value(text: &str) -> Result<(String, f64), &'static str> {
+    let pair = text
+        .rsplit_once('=')
+        .and_then(|(column, value)| Some((column.into(), value.trim().parse().ok()?)));
+    pair.ok_or("write a column and a number, as in age=30")
 }
 
 /// How missing values are filled.

@@ -33,7 +33,7 @@ pub struct ScoreSettings {
     /// annealing setting is given, else ais.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Estimator>()))]
     pub estimator: Option<Estimator>,
-    /// Also anneals in reverse, which errs on the other side.
+    /// Anneals even if an exact sum is quick. Annealing always runs in reverse too, as a check.
     #[cfg_attr(feature = "cli", arg(long))]
     pub reverse: bool,
     /// Annealing runs. Default: 100.

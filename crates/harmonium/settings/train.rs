@@ -29,6 +29,21 @@ pub enum Keep {
     Infomax,
     /// The one with the least error on the held-out rows.
     Validation,
+    /// The one under which the held-out rows are most likely.
+    Likelihood,
+}
+
+/// What an RBM is trained for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Goal {
+    /// Hidden units that describe a row well, learned quickly.
+    Features,
+    /// Samples and likelihoods that can be trusted.
+    Distribution,
 }
 
 /// How many epochs without a new best end a run. It is written as a number, or as `none`.
@@ -48,6 +63,11 @@ pub struct Patience(pub Option<usize>);
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct Settings {
+    /// What an RBM or a GRBM is for. Choose distribution to sample, score or impute. It takes
+    /// minutes, and its own defaults replace those below: `inspect` shows them. Default: features.
+    #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Goal>()))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Goal>,
     /// Hidden units; several numbers make a stack. Default: 4 for each input, from 32 to 500, or
     /// 1,600 on patches.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N[,N…]", value_delimiter = ','))]
@@ -142,7 +162,7 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
     /// Which epoch to keep. Default: infomax for a GRBM of 50 to 150 inputs, validation for a
-    /// DRBM, else last.
+    /// DRBM, likelihood for a distribution, else last.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Keep>()))]
     pub keep: Option<Keep>,
     /// The loss of AMI from its peak, in nats, at which infomax keeps an epoch; below 0 is before

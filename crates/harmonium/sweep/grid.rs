@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     error::{Error, Result, require},
-    settings::{ClassifySettings, Settings, keys::read_toml},
+    settings::{ClassifySettings, Goal, Settings, keys::read_toml},
     training::ModelKind,
 };
 
@@ -21,8 +21,17 @@ pub struct Grid {
     pub(super) seeds: Vec<u64>,
     pub(super) classifiers: Vec<ClassifySettings>,
     pub(super) folds: usize,
+    pub(super) rank: Option<Rank>,
     data: PathBuf,
     read: ReadOptions,
+}
+
+/// What trials are ranked by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rank {
+    Accuracy,
+    Likelihood,
 }
 
 /// A grid as it is written. In `train` and `classify`, a list is a set of alternatives.
@@ -33,6 +42,7 @@ struct GridFile {
     data: PathBuf,
     seeds: Option<Vec<u64>>,
     folds: Option<usize>,
+    rank: Option<Rank>,
     #[serde(default)]
     read: ReadOptions,
     #[serde(default)]
@@ -45,7 +55,8 @@ impl Grid {
     /// Reads a grid from a TOML file. A misspelt key is refused.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let GridFile { kind, data, seeds, folds, mut read, train, classify } = read_toml(path)?;
+        let GridFile { kind, data, seeds, folds, rank, mut read, train, classify } =
+            read_toml(path)?;
         let refuse = |cause: String| Error::Config { path: path.into(), cause };
         let is_set = |key: &&str| train.contains_key(*key) || classify.contains_key(*key);
         if let Some(key) = ["seed", "folds"].into_iter().find(is_set) {
@@ -58,6 +69,19 @@ impl Grid {
         for classifier in &classifiers {
             check(classifier, &classifiers[0]).map_err(|cause| refuse(cause.into()))?;
         }
+        let wants_distribution =
+            trainings.iter().any(|train| train.goal == Some(Goal::Distribution));
+        let rank = match rank {
+            Some(Rank::Likelihood) if !classify.is_empty() => {
+                return Err(refuse("a sweep by likelihood takes no [classify]".into()));
+            }
+            None if !classify.is_empty() || kind.is_supervised() => Some(Rank::Accuracy),
+            None if wants_distribution => Some(Rank::Likelihood),
+            rank => rank,
+        };
+        if rank == Some(Rank::Likelihood) && kind.is_supervised() {
+            return Err(refuse(format!("{kind} has no likelihood to rank by")));
+        }
         let (seeds, folds) = (seeds.unwrap_or(vec![0]), folds.unwrap_or(5));
         let trials = trainings.len().saturating_mul(classifiers.len()).saturating_mul(seeds.len());
         let is_within = (1..=MAX_TRIALS).contains(&trials);
@@ -68,7 +92,7 @@ impl Grid {
             neighbour.filter(|neighbour| neighbour.exists()).unwrap_or(file)
         };
         read.label_file = read.label_file.map(beside);
-        Ok(Self { kind, trainings, seeds, classifiers, folds, data: beside(data), read })
+        Ok(Self { kind, trainings, seeds, classifiers, folds, rank, data: beside(data), read })
     }
 
     /// The data that the file names. A path is taken from the file's folder, if it is found there.

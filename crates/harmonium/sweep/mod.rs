@@ -15,6 +15,7 @@ use harmonium_kernels::{Backend, Stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use self::grid::Rank;
 pub use self::{
     grid::Grid,
     ranking::{Ranking, Standing},
@@ -52,6 +53,7 @@ use crate::{
 /// ```
 pub struct Sweep<'a> {
     grid: Grid,
+    rank: Rank,
     data: Dataset,
     identity: String,
     out: PathBuf,
@@ -60,22 +62,30 @@ pub struct Sweep<'a> {
     observer: Box<dyn FnMut(Event<'_>) + 'a>,
 }
 
-/// What is stored for a trial: the accuracy on each fold, or why there is none.
+/// What is stored for a trial: its accuracy or likelihood on each fold, or why there is none.
 #[derive(Serialize, Deserialize)]
 struct Trial {
     settings: serde_json::Value,
     fold_accuracies: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fold_log_likelihoods_nats: Vec<f64>,
     error: Option<String>,
 }
 
 impl<'a> Sweep<'a> {
-    /// A sweep of labelled data, whose results go in the folder `out`.
+    /// A sweep whose results go in the folder `out`. Unless the grid says, trials are ranked by
+    /// accuracy if the data has labels, and otherwise by likelihood.
     pub fn new(grid: Grid, data: Dataset, out: impl Into<PathBuf>) -> Result<Self> {
-        holdout::checked_labels(&data, true)?;
+        let usual = if data.labels().is_ok() { Rank::Accuracy } else { Rank::Likelihood };
+        let rank = grid.rank.unwrap_or(usual);
+        if rank == Rank::Accuracy {
+            holdout::checked_labels(&data, true)?;
+        }
         let can_fold = (2..=data.rows()).contains(&grid.folds);
         require(can_fold, "folds", "from 2 to the number of rows", grid.folds)?;
         Ok(Self {
             grid,
+            rank,
             identity: store::identity(&data),
             data,
             out: out.into(),
@@ -107,7 +117,7 @@ impl<'a> Sweep<'a> {
         for folder in ["models", "trials"].map(|name| self.out.join(name)) {
             fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
         }
-        let [rest, own] = self.fold(0, 0)?;
+        let [rest, own] = self.fold(0, 0);
         if let Some(leak) = leakage::warning(&[&Seen::of(&rest)], &own) {
             (self.observer)(Event::Warning(&format!("rows repeat: in one fold, {leak}")));
         }
@@ -127,7 +137,10 @@ impl<'a> Sweep<'a> {
             };
             due.sort_by_cached_key(|classify| encoding(classify));
             for group in due.chunk_by(|a, b| encoding(a) == encoding(b)) {
-                let results = self.evaluate(&train, group);
+                let results = match self.rank {
+                    Rank::Accuracy => self.accuracies(&train, group),
+                    Rank::Likelihood => self.likelihoods(&train).map(|folds| vec![folds]),
+                };
                 for (place, classify) in group.iter().enumerate() {
                     self.record(&train, classify, results.as_ref().map(|all| &all[place][..]))?;
                 }
@@ -147,22 +160,42 @@ impl<'a> Sweep<'a> {
         classify: &ClassifySettings,
         result: Result<&[f64], &Error>,
     ) -> Result<()> {
+        let if_by =
+            |rank: Rank| result.ok().filter(|_| self.rank == rank).unwrap_or_default().to_vec();
         let trial = Trial {
             settings: json!({"train": entries(train), "classify": entries(classify)}),
-            fold_accuracies: result.unwrap_or_default().to_vec(),
+            fold_accuracies: if_by(Rank::Accuracy),
+            fold_log_likelihoods_nats: if_by(Rank::Likelihood),
             error: result.err().map(Error::to_string),
         };
         write_json(&self.trial_path(train, classify), &trial)?;
         let settings = trial.settings;
-        match result.map(|accuracies| 100.0 * mean_and_deviation(accuracies).0) {
-            Ok(percent) => (self.observer)(Event::Progress(&format!("{settings}: {percent:.2}%"))),
+        let shown = result.map(|folds| match (self.rank, mean_and_deviation(folds).0) {
+            (Rank::Accuracy, mean) => format!("{:.2}%", 100.0 * mean),
+            (Rank::Likelihood, mean) => format!("{mean:.2} nats"),
+        });
+        match shown {
+            Ok(shown) => (self.observer)(Event::Progress(&format!("{settings}: {shown}"))),
             Err(error) => (self.observer)(Event::Warning(&format!("{settings}: {error}"))),
         }
         Ok(())
     }
 
+    /// Each fold's log-likelihood under a model of the others, by the worse of the two directions.
+    fn likelihoods(&self, train: &Settings) -> Result<Vec<f64>> {
+        let of_fold = |fold: usize| {
+            let [rest, own] = self.fold(fold, train.seed.unwrap_or(0));
+            let score = self.model(train, &rest, Some(fold))?.score(&own, &Default::default())?;
+            let both =
+                score.log_likelihood_nats.into_iter().chain(score.reverse_log_likelihood_nats);
+            let nats = both.reduce(f64::min).filter(|nats| nats.is_finite());
+            nats.ok_or(Error::Cannot { task: "be ranked", reason: "a fold's likelihood is zero" })
+        };
+        (0..self.grid.folds).map(of_fold).collect()
+    }
+
     /// The accuracy on each fold, for settings that differ only in C.
-    fn evaluate(&self, train: &Settings, group: &[&ClassifySettings]) -> Result<Vec<Vec<f64>>> {
+    fn accuracies(&self, train: &Settings, group: &[&ClassifySettings]) -> Result<Vec<Vec<f64>>> {
         let values = group.iter().map(|classify| {
             classify
                 .c
@@ -183,7 +216,7 @@ impl<'a> Sweep<'a> {
         // Layers that learn from labels must not see a fold's, so each fold has its own.
         let mut accuracies = vec![Vec::new(); group.len()];
         for fold in 0..self.grid.folds {
-            let [rest, own] = self.fold(fold, settings.seed.unwrap_or(0))?;
+            let [rest, own] = self.fold(fold, settings.seed.unwrap_or(0));
             let model = self.model(train, &rest, Some(fold))?;
             for (accuracies, classify) in accuracies.iter_mut().zip(group) {
                 let found = model.classify(&rest, Some(&own), classify)?.evaluation;
@@ -201,11 +234,12 @@ impl<'a> Sweep<'a> {
     }
 
     /// The rows outside a fold, and those in it.
-    fn fold(&self, fold: usize, seed: u64) -> Result<[Dataset; 2]> {
-        let (labels, stream) = (self.data.labels()?.indices(), Stream::new(seed).named("folds"));
-        let fold_of = stratified_folds(labels, self.grid.folds, stream);
+    fn fold(&self, fold: usize, seed: u64) -> [Dataset; 2] {
+        let one_class = vec![0; self.data.rows()];
+        let labels = self.data.labels().map_or(&one_class[..], |labels| labels.indices());
+        let fold_of = stratified_folds(labels, self.grid.folds, Stream::new(seed).named("folds"));
         let own = Vec::from_iter((0..fold_of.len()).filter(|&row| fold_of[row] == fold));
-        Ok(holdout::split(&self.data, &own))
+        holdout::split(&self.data, &own)
     }
 
     /// The model for these settings, from its file as far as that has come.
@@ -227,7 +261,10 @@ impl<'a> Sweep<'a> {
             self.identity,
             self.grid.folds,
             entries(train),
-            entries(classify)
+            match self.rank {
+                Rank::Accuracy => json!(entries(classify)),
+                Rank::Likelihood => json!("likelihood"),
+            }
         ]);
         self.out.join("trials").join(format!("{}.json", short_digest(&key.to_string())))
     }
@@ -249,21 +286,26 @@ impl<'a> Sweep<'a> {
                 .collect();
             pending += self.grid.seeds.len() - trials.len();
             let error = trials.iter().find_map(|trial| trial.error.clone());
-            let accuracies: Vec<f64> =
-                trials.iter().flat_map(|trial| trial.fold_accuracies.clone()).collect();
-            let (accuracy, accuracy_sd) = (trials.len() == self.grid.seeds.len()
-                && error.is_none())
-            .then(|| mean_and_deviation(&accuracies))
-            .unzip();
+            let is_whole = trials.len() == self.grid.seeds.len() && error.is_none();
+            let over = |folds: fn(&Trial) -> &Vec<f64>| {
+                let all = Vec::from_iter(trials.iter().flat_map(folds).copied());
+                (is_whole && !all.is_empty()).then(|| mean_and_deviation(&all)).unzip()
+            };
+            let (accuracy, accuracy_sd) = over(|trial| &trial.fold_accuracies);
+            let (log_likelihood_nats, log_likelihood_nats_sd) =
+                over(|trial| &trial.fold_log_likelihoods_nats);
             ranking.push(Standing {
                 train: train.clone(),
                 classify: classify.clone(),
                 accuracy,
                 accuracy_sd,
+                log_likelihood_nats,
+                log_likelihood_nats_sd,
                 error,
             });
         }
-        ranking.sort_by(|a, b| b.accuracy.unwrap_or(-1.0).total_cmp(&a.accuracy.unwrap_or(-1.0)));
-        Ranking { trials: ranking.len() * self.grid.seeds.len(), pending, ranking }
+        let merit = |standing: &Standing| standing.merit().unwrap_or(f64::NEG_INFINITY);
+        ranking.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+        Ranking { trials: ranking.len() * self.grid.seeds.len(), pending, ranking, rank: self.rank }
     }
 }

@@ -6,6 +6,7 @@ use harmonium_data::{spreadsheet_text, write_atomically};
 use harmonium_render::Table;
 use serde::Serialize;
 
+use super::grid::Rank;
 use crate::{
     error::Result,
     settings::{
@@ -28,8 +29,21 @@ pub struct Standing {
     pub accuracy: Option<f64>,
     /// The standard deviation over seeds and folds.
     pub accuracy_sd: Option<f64>,
+    /// In a sweep by likelihood, the mean ln p(row) of the folds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_likelihood_nats: Option<f64>,
+    /// Its standard deviation over seeds and folds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_likelihood_nats_sd: Option<f64>,
     /// Why a trial failed.
     pub error: Option<String>,
+}
+
+impl Standing {
+    /// What it is ranked by: its accuracy, or its likelihood.
+    pub fn merit(&self) -> Option<f64> {
+        self.accuracy.or(self.log_likelihood_nats)
+    }
 }
 
 /// The state of a sweep, best first.
@@ -42,6 +56,8 @@ pub struct Ranking {
     pub pending: usize,
     /// Every combination.
     pub ranking: Vec<Standing>,
+    #[serde(skip)]
+    pub(super) rank: Rank,
 }
 
 impl Ranking {
@@ -56,7 +72,7 @@ impl Ranking {
             }
             writer.flush()
         })?;
-        if let Some(best) = self.ranking.first().filter(|best| best.accuracy.is_some()) {
+        if let Some(best) = self.ranking.first().filter(|best| best.merit().is_some()) {
             for (name, text) in [
                 ("best.toml", toml::to_string(&best.train)),
                 ("best-classify.toml", toml::to_string(&best.classify)),
@@ -86,23 +102,28 @@ impl Ranking {
                 let values = varied
                     .iter()
                     .map(|&key| settings[key].to_string().replace(['"', '[', ']'], ""));
-                let note = standing.error.clone().unwrap_or(if standing.accuracy.is_some() {
+                let note = standing.error.clone().unwrap_or(if standing.merit().is_some() {
                     String::new()
                 } else {
                     "pending".into()
                 });
-                [rank.to_string(), show(standing.accuracy), show(standing.accuracy_sd)]
-                    .into_iter()
-                    .chain(values)
-                    .chain([note])
-                    .collect()
+                [
+                    rank.to_string(),
+                    show(standing.merit()),
+                    show(standing.accuracy_sd.or(standing.log_likelihood_nats_sd)),
+                ]
+                .into_iter()
+                .chain(values)
+                .chain([note])
+                .collect()
             },
         );
+        let merit = match self.rank {
+            Rank::Accuracy => ["rank", "accuracy", "accuracy_sd"],
+            Rank::Likelihood => ["rank", "log_likelihood_nats", "log_likelihood_nats_sd"],
+        };
         Table::new(
-            ["rank", "accuracy", "accuracy_sd"]
-                .into_iter()
-                .chain(varied.iter().map(|key| key.as_str()))
-                .chain(["note"]),
+            merit.into_iter().chain(varied.iter().map(|key| key.as_str())).chain(["note"]),
             rows,
         )
     }

@@ -23,7 +23,7 @@ impl Baseline {
     }
 
     /// The log-likelihood of one scaled row.
-    pub fn score(&self, row: &[f32]) -> f64 {
+    pub fn score(&self, row: ndarray::ArrayView1<'_, f32>) -> f64 {
         let term = |((&value, mean), [constant, slope, curvature]): ((&f32, &f64), &[f64; 3])| {
             let gap = f64::from(value) - mean;
             constant + gap * (slope + gap * curvature)

@@ -2,6 +2,7 @@
 
 use harmonium_data::Dataset;
 use harmonium_kernels::{Stream, matrix, on_worker, to_array};
+use harmonium_models::Method;
 use ndarray::s;
 
 use super::{picture::picture, samples::Samples};
@@ -63,6 +64,13 @@ impl Model {
             ids: data.ids().cloned(),
             swap_rates: Vec::new(),
             notices: Vec::new(),
+            warnings: self
+                .at_layer(1)?
+                .fidelity_warning()
+                .filter(|_| !incomplete.is_empty())
+                .into_iter()
+                .collect(),
+            method: Method::Chains,
             picture,
         })
     }

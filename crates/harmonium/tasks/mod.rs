@@ -2,9 +2,11 @@
 
 mod baseline;
 mod classify;
+pub mod compare;
 pub mod confusion;
 mod drift;
 mod encode;
+mod fidelity;
 mod impute;
 pub mod leakage;
 mod partition;
@@ -15,4 +17,10 @@ mod sample;
 mod samples;
 mod score;
 
-pub use self::{classify::Classification, predict::Predictions, samples::Samples, score::Score};
+pub use self::{
+    classify::Classification,
+    compare::{Comparison, Likeness},
+    predict::Predictions,
+    samples::Samples,
+    score::Score,
+};

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use harmonium_data::Ids;
 use harmonium_kernels::{Stream, bernoulli, on_worker, to_array};
-use harmonium_models::{Generative, Layer, Sampling, States};
+use harmonium_models::{Drawing, Drawn, Generative, Layer, Sampling, States, Tensors};
 
 use super::{picture::picture, samples::Samples};
 use crate::{
@@ -14,29 +14,67 @@ use crate::{
 };
 
 /// Samples of the bottom layer, still scaled.
-struct Drawn {
-    states: Tensor<2>,
-    means: Tensor<2>,
-    swap_rates: Vec<f32>,
+pub struct Scaled {
+    pub states: Tensor<2>,
+    /// Each one's mean, given its hidden units.
+    pub means: Tensor<2>,
+    /// The samples of the top layer.
+    pub top: Drawn,
+    classes: Option<Ids>,
     is_binary: bool,
 }
 
 impl Model {
-    /// Draws rows from the top layer, and passes them down through the stack.
+    /// Draws rows from the top layer, and passes them down through the stack. They are exact if one
+    /// of that layer's sides is small, and otherwise come by its ladder, if it has one.
     pub fn sample(&self, settings: &SampleSettings) -> Result<Samples> {
+        let stream = Stream::new(settings.seed.unwrap_or(0)).named("sample");
+        let Scaled { states, means, top, classes, is_binary } =
+            self.draw(settings, Sampling::default().steps, stream)?;
+        let (mut rows, mut means) = (self.input().undo(to_array(states).view()), to_array(means));
+        for (column, value) in self.given(settings)? {
+            rows.column_mut(column).fill(value);
+            means.column_mut(column).fill(self.input().scaling().apply_to_value(column, value));
+        }
+        let unmixed = (!top.has_mixed).then(|| {
+            format!(
+                "the chains have not mixed, so some kinds of row may be too common and others too \
+                 rare; raise `steps`, or {}",
+                self.advice()
+            )
+        });
+        Ok(Samples {
+            picture: picture(self.input(), &means, rows.nrows().isqrt().max(10)),
+            rows,
+            columns: self.input().names(),
+            ids: classes,
+            swap_rates: top.swap_rates,
+            notices: is_binary.then(|| self.graded_columns()).flatten().into_iter().collect(),
+            warnings: unmixed.into_iter().chain(self.fidelity_warning()).collect(),
+            method: top.method,
+        })
+    }
+
+    /// The samples alone. Chains take so many steps, unless the settings say otherwise.
+    pub(crate) fn draw(
+        &self,
+        settings: &SampleSettings,
+        steps: usize,
+        stream: Stream,
+    ) -> Result<Scaled> {
         let (top, below) = self.stack().in_use().split_last().ok_or(refuse("it has no layers"))?;
         let below: Option<Vec<_>> =
             below.iter().rev().map(|stage| stage.layer.generative()).collect();
         let below = below.ok_or(refuse("a lower layer is not an RBM"))?;
-        let count = settings.count.unwrap_or(100);
-        let sampling = self.sampling(&*top.layer, settings, count)?;
-        let stream = Stream::new(settings.seed.unwrap_or(0)).named("sample");
+        let drawing = self.drawing(&*top.layer, settings, steps)?;
 
         if let Some(rbm) = top.layer.generative() {
             if settings.class.is_some() {
                 return Err(refuse("only a generative or hybrid DRBM has classes to draw"));
             }
-            return Ok(self.samples(&[draw(rbm, &below, count, sampling, stream)], None));
+            return on_worker(|| {
+                Ok(descend(rbm.draw(&drawing, top.saved(), stream)?, rbm, &below, stream))
+            });
         }
 
         let no_distribution = || {
@@ -46,12 +84,25 @@ impl Model {
         };
         let names = self.learned_classes().ok_or_else(no_distribution)?;
         let (mut parts, mut classes) = (Vec::new(), Vec::new());
-        for (class, share) in shares(names, settings.class.as_ref(), count)? {
+        for (class, count) in shares(names, settings.class.as_ref(), drawing.count)? {
             let rbm = top.layer.generative_given(class).ok_or_else(no_distribution)?;
-            parts.push(draw(&*rbm, &below, share, sampling, stream.at(class)));
-            classes.extend(vec![names[class].clone(); share]);
+            let (drawing, stream) = (Drawing { count, ..drawing.clone() }, stream.at(class));
+            let drawn = on_worker(|| rbm.draw(&drawing, (&Tensors::default(), 0), stream))?;
+            parts.push(descend(drawn, &*rbm, &below, stream));
+            classes.extend(vec![names[class].clone(); count]);
         }
-        Ok(self.samples(&parts, Some(Ids::new("class", classes))))
+        let join = |part: fn(&Scaled) -> &Tensor<2>| {
+            Tensor::cat(parts.iter().map(part).cloned().collect(), 0)
+        };
+        let (states, means) = (join(|part| &part.states), join(|part| &part.means));
+        // The class that mixed worst speaks for all.
+        let worst = parts.iter().position(|part| !part.top.has_mixed).unwrap_or(0);
+        Ok(Scaled {
+            states,
+            means,
+            classes: Some(Ids::new("class", classes)),
+            ..parts.swap_remove(worst)
+        })
     }
 
     /// A number of samples and of steps for a quick look. The steps grow with the model, which then
@@ -64,33 +115,86 @@ impl Model {
         [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
     }
 
-    fn sampling(
-        &self,
-        top: &dyn Layer,
-        settings: &SampleSettings,
-        count: usize,
-    ) -> Result<Sampling> {
-        let is_small = top.inputs() * top.units() <= 10_000;
+    fn drawing(&self, top: &dyn Layer, settings: &SampleSettings, steps: usize) -> Result<Drawing> {
+        let from = settings.from.as_ref();
+        let is_small = top.inputs() * top.units() <= 10_000 && from.is_none();
         let temperatures = settings.temperatures.unwrap_or(if is_small { 8 } else { 1 });
-        let steps = settings.steps.unwrap_or(Sampling::default().steps);
+        let count = settings.count.or(from.map(|rows| rows.rows())).unwrap_or(100);
+        let steps = settings.steps.unwrap_or(steps);
         for (name, value) in [("count", count), ("steps", steps), ("temperatures", temperatures)] {
             require(value > 0, name, "at least 1", value)?;
         }
+        require(
+            from.is_none() || temperatures == 1,
+            "temperatures",
+            "1 for chains from given rows",
+            temperatures,
+        )?;
         let widest = top.inputs().max(top.units()).max(self.input().bottom_width());
         check_matrix("the chains", &[count, temperatures, widest], self.device())?;
-        Ok(Sampling::default().steps(steps).temperatures(temperatures))
+
+        if from.is_some() && self.input().patches().is_some() {
+            return Err(refuse("it models patches, so chains cannot start from whole images"));
+        }
+        let from = from.map(|rows| self.input().rows(rows)).transpose()?.map(|rows| {
+            let first = rows.select((0..count.min(rows.rows())).collect());
+            self.stack().through(self.stack().depth() - 1, first).all().inputs
+        });
+        let scaled =
+            |(column, value)| (column, self.input().scaling().apply_to_value(column, value));
+        let allows_ladder = settings.temperatures.is_none();
+        Ok(Drawing {
+            count,
+            sampling: Sampling::default().steps(steps).temperatures(temperatures),
+            allows_exact: allows_ladder && settings.steps.is_none(),
+            allows_ladder,
+            from,
+            given: self.given(settings)?.into_iter().map(scaled).collect(),
+        })
     }
 
-    /// Joins the parts, in the units of the user's data.
-    fn samples(&self, parts: &[Drawn], ids: Option<Ids>) -> Samples {
-        let states =
-            to_array(Tensor::cat(parts.iter().map(|part| part.states.clone()).collect(), 0));
-        let means = Tensor::cat(parts.iter().map(|part| part.means.clone()).collect(), 0);
-        let (rows, columns) = (self.input().undo(states.view()), self.input().names());
-        let picture = picture(self.input(), &to_array(means), states.nrows().isqrt().max(10));
-        let notices =
-            parts[0].is_binary.then(|| self.graded_columns()).flatten().into_iter().collect();
-        Samples { rows, columns, ids, swap_rates: parts[0].swap_rates.clone(), notices, picture }
+    /// The number and the value of each column that is held fixed.
+    fn given(&self, settings: &SampleSettings) -> Result<Vec<(usize, f64)>> {
+        if settings.given.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.stack().depth() > 1 || self.input().patches().is_some() {
+            return Err(refuse(
+                "`given` needs a single layer of whole rows; for a stack, choose `layer = 1`",
+            ));
+        }
+        let layer = self.stack().bottom();
+        let is_real = layer
+            .and_then(|layer| layer.generative())
+            .is_some_and(|rbm| rbm.visible_states().has_density());
+        let (names, mut given) = (self.input().names(), Vec::<(usize, f64)>::new());
+        for (name, value) in &settings.given {
+            let refuse =
+                |rule| Error::Setting { name: "given", rule, value: format!("{name}={value}") };
+            let by_position = || {
+                name.parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < names.len())
+            };
+            let column = names.iter().position(|known| known == name).or_else(by_position);
+            let column = column.ok_or_else(|| refuse("one of the model's columns"))?;
+            let scaled = self.input().scaling().apply_to_value(column, *value);
+            match () {
+                () if given.iter().any(|&(other, _)| other == column) => {
+                    Err(refuse("a single value for each column"))
+                }
+                () if is_real && !(-1e6..=1e6).contains(&scaled) => {
+                    Err(refuse("a number of about its column's size"))
+                }
+                () if !is_real && !(-1e-4..=1.0001).contains(&scaled) => {
+                    Err(refuse("within its column's range"))
+                }
+                () if given.len() + 1 == names.len() => {
+                    Err(refuse("for fewer than all of the columns"))
+                }
+                () => Ok(()),
+            }?;
+            given.push((column, *value));
+        }
+        Ok(given)
     }
 
     /// A notice, if the training rows had values that binary units cannot draw.
@@ -107,26 +211,22 @@ impl Model {
     }
 }
 
-/// Runs chains in the top RBM, and samples each layer below from the one above it.
-fn draw(
-    top: &dyn Generative,
-    below: &[&dyn Generative],
-    count: usize,
-    sampling: Sampling,
+/// Samples each layer from the one above it, starting from the hidden states of `rbm`.
+fn descend<'a>(
+    top: Drawn,
+    mut rbm: &'a dyn Generative,
+    below: &[&'a dyn Generative],
     stream: Stream,
-) -> Drawn {
-    on_worker(|| {
-        let (mut hidden, swap_rates) = top.sample_chains(count, sampling, stream);
-        let mut rbm = top;
-        for (depth, &lower) in below.iter().enumerate() {
-            // A layer learned the probabilities of the one below as its mean, whatever its own states.
-            hidden = bernoulli(rbm.decode(hidden), stream.named("down").at(depth).named("v"));
-            rbm = lower;
-        }
-        let states = rbm.decode_sample(hidden.clone(), stream.named("rows"));
-        let is_binary = matches!(rbm.visible_states(), States::Binary { .. });
-        Drawn { states, means: rbm.decode(hidden), swap_rates, is_binary }
-    })
+) -> Scaled {
+    let mut hidden = top.hidden.clone();
+    for (depth, &lower) in below.iter().enumerate() {
+        // A layer learned the probabilities of the one below as its mean, whatever its own states.
+        hidden = bernoulli(rbm.decode(hidden), stream.named("down").at(depth).named("v"));
+        rbm = lower;
+    }
+    let states = rbm.decode_sample(hidden.clone(), stream.named("rows"));
+    let is_binary = matches!(rbm.visible_states(), States::Binary { .. });
+    Scaled { states, means: rbm.decode(hidden), top, classes: None, is_binary }
 }
 
 /// The classes to draw and the number of samples of each: all of `only`, or equal shares.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use harmonium_data::{Ids, Problem, RowFormat, write_atomically, write_rows};
+use harmonium_models::Method;
 use harmonium_render::Tiles;
 use ndarray::Array2;
 
@@ -22,6 +23,10 @@ pub struct Samples {
     pub swap_rates: Vec<f32>,
     /// What the user should know of these rows.
     pub notices: Vec<String>,
+    /// Reasons to doubt them.
+    pub warnings: Vec<String>,
+    /// How they were drawn.
+    pub method: Method,
     pub(crate) picture: Option<Tiles>,
 }
 

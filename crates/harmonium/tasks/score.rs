@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use burn::Tensor;
 use harmonium_data::{Dataset, Ids, Summary, write_rows};
-use harmonium_kernels::{Stream, matrix, on_worker, to_vec};
+use harmonium_kernels::{Stream, on_worker, to_array, to_vec};
 use harmonium_models::{Annealing, Estimate, Examples, Generative};
 use ndarray::Array2;
 use serde::Serialize;
@@ -12,13 +13,13 @@ use super::{baseline::Baseline, partition::typical};
 use crate::{
     error::{Error, Result, require},
     limits::check_matrix,
-    model::Model,
+    model::{Model, Stage},
     settings::{Estimator, ScoreSettings},
-    statistics::mean_and_error,
+    statistics::{mean_and_error, observed},
 };
 
-/// `auto` sums exactly if that takes no more than so many operations.
-const EXACT_BUDGET: f64 = 1e11;
+/// Fewer rows than this can fall short of the baseline by chance.
+const ENOUGH_ROWS: usize = 30;
 
 /// A model's likelihood. Each `_se` is the standard error of the estimate before it, and each
 /// likelihood is a mean over the rows, in the units of the user's data.
@@ -52,6 +53,8 @@ pub struct Score {
     /// The baseline: independent units, fitted to the training rows. A model that does not record
     /// those has them fitted to the rows being scored, and a notice says so.
     pub independent_log_likelihood_nats: f64,
+    /// A stronger baseline: a mixture of up to ten sets of independent units, if the model records one.
+    pub mixture_log_likelihood_nats: Option<f64>,
     /// Each row's own score, in input order. The lowest are the outliers.
     #[serde(skip)]
     pub row_scores: Vec<f64>,
@@ -119,18 +122,16 @@ impl Model {
             .steps(settings.steps.unwrap_or(defaults.steps));
         require(annealing.runs >= 2, "runs", "at least 2", annealing.runs)?;
         require(annealing.steps >= 1, "steps", "at least 1", 0)?;
-        let layer = &self.stack().stages()[0].layer;
+        let stage @ Stage { layer, .. } = &self.stack().stages()[0];
         check_matrix(
             "the annealing runs",
             &[annealing.runs, layer.inputs().max(layer.units())],
             self.device(),
         )?;
 
-        let is_quick = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= EXACT_BUDGET
-            && rbm.exact_terms() <= 2f64.powi(24);
         let anneals = settings.reverse || settings.runs.or(settings.steps).is_some();
         let estimator = match settings.estimator.unwrap_or_default() {
-            Estimator::Auto if is_quick && !anneals => Estimator::Exact,
+            Estimator::Auto if rbm.is_enumerable() && !anneals => Estimator::Exact,
             Estimator::Auto => Estimator::Ais,
             chosen => chosen,
         };
@@ -161,15 +162,18 @@ impl Model {
                 let some = typical(&rows, &score.row_scores);
                 let base =
                     self.annealing_base((&**layer, rbm), &baseline, &some, stream.named("base"));
-                let forward =
-                    rbm.anneal_between(base.clone(), None, annealing, stream.named("forward"));
+                let anneal = |rows: Option<Tensor<2>>, stream: Stream| {
+                    let along = rbm.anneal_along(stage.saved(), rows.clone(), annealing, stream);
+                    along.map(|along| {
+                        along.unwrap_or_else(|| {
+                            rbm.anneal_between(base.clone(), rows, annealing, stream)
+                        })
+                    })
+                };
+                let forward = anneal(None, stream.named("forward"))?;
                 score.note_forward(&forward, annealing.runs);
-                if settings.reverse {
-                    let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
-                    let reverse =
-                        rbm.anneal_between(base, Some(start), annealing, stream.named("reverse"));
-                    score.note_reverse(&reverse, &forward, mean);
-                }
+                let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
+                score.note_reverse(&anneal(Some(start), stream.named("reverse"))?, &forward, mean);
                 (forward.log_partition, forward.log_partition_se)
             };
             score.row_scores.iter_mut().for_each(|row| *row -= log_partition);
@@ -178,6 +182,14 @@ impl Model {
                 Some([-1.96, 1.96].map(|reach| log_partition + reach * its_error));
             (score.log_likelihood_nats, score.log_likelihood_nats_se) =
                 (Some(mean - log_partition), Some(error.hypot(its_error)));
+            let is_fair = self.input().summary().is_some() && rows.rows() >= ENOUGH_ROWS;
+            let shortfall = score.independent_log_likelihood_nats - (mean - log_partition);
+            if is_fair && shortfall.is_finite() && shortfall > 0.05 + 2.0 * its_error {
+                score.warnings.push(format!(
+                    "on these rows the model is worse than independent units, by {shortfall:.2} nats; {}",
+                    self.at_layer(1)?.advice()
+                ));
+            }
             Ok(score)
         })
     }
@@ -196,7 +208,7 @@ impl Model {
         })
     }
 
-    /// Fills in each row's score before ln Z is subtracted, and the baseline's mean score.
+    /// Fills in each row's score before ln Z is subtracted, and the baselines' mean scores.
     fn score_rows(
         &self,
         rbm: &dyn Generative,
@@ -208,14 +220,16 @@ impl Model {
         let states = rbm.visible_states();
         let log_jacobian =
             if states.has_density() { self.input().scaling().log_jacobian() } else { 0.0 };
-        let (mut independent, mut any_sampled) = (0.0, false);
+        let mixture = self.provenance().and_then(|provenance| provenance.mixture.as_ref());
+        let (mut independent, mut mixed, mut any_sampled) = (0.0, 0.0, false);
         for chunk in data.chunks() {
-            let (shape, mut values) = (chunk.inputs.dims(), to_vec(chunk.inputs));
-            for row in values.chunks_exact_mut(shape[1]) {
-                any_sampled |= states.observe(row, stream.named("bits"));
-                independent += baseline.score(row);
+            let (observed, is_sampled) = observed(chunk.inputs, &states, stream);
+            any_sampled |= is_sampled;
+            let values = to_array(observed.clone());
+            independent += values.rows().into_iter().map(|row| baseline.score(row)).sum::<f64>();
+            if let Some(mixture) = mixture {
+                mixed += mixture.explain(values.view(), &states).1.iter().sum::<f64>();
             }
-            let observed = matrix(values, shape, self.device());
             let scores = match score.estimator {
                 Estimator::Pseudo => rbm.pseudo_log_likelihood(observed, stream.named("pseudo")),
                 _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
@@ -225,6 +239,8 @@ impl Model {
             score.row_scores.extend(scores.into_iter().map(finish));
         }
         score.independent_log_likelihood_nats = independent / data.rows() as f64 + log_jacobian;
+        score.mixture_log_likelihood_nats =
+            mixture.map(|_| mixed / data.rows() as f64 + log_jacobian);
 
         if any_sampled {
             score.notices.push(

@@ -14,6 +14,7 @@ use harmonium_models::{Examples, ModelError, Trainer};
 use super::{
     event::Event,
     kinds::{ModelKind, Recipe, outside},
+    monitor::Monitor,
     plan::LayerPlan,
     prepare::{Prepared, Request},
     resume::Saved,
@@ -54,6 +55,7 @@ pub struct Training<'a> {
     backend: Backend,
     checkpoint: Option<PathBuf>,
     resumed: Option<Model>,
+    validation: Option<Dataset>,
     observer: Box<Observer<'a>>,
 }
 
@@ -89,6 +91,7 @@ impl<'a> Training<'a> {
             backend: Backend::Auto,
             checkpoint: None,
             resumed: None,
+            validation: None,
             observer: Box::new(|_| ControlFlow::Continue(())),
         }
     }
@@ -110,6 +113,11 @@ impl<'a> Training<'a> {
     /// Saves the model here after each epoch, at most five times a second, and at the end.
     pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
         Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// Measures each epoch on these rows, so that none of the training data is held out.
+    pub fn validation(self, rows: &Dataset) -> Self {
+        Self { validation: Some(rows.clone()), ..self }
     }
 
     /// Goes on from a saved run, whose settings fill in any that are unset. The data and the
@@ -142,7 +150,9 @@ impl<'a> Training<'a> {
             let examples = stack.through(index, job.training.clone()).cached_within(budget);
             let held_out = job.held_out.clone().map(|rows| stack.through(index, rows));
             let trainer = self.build_trainer(index + 1, plan, &examples, job.device())?;
-            let mut run = Run::new(plan, trainer, &examples, held_out.as_ref());
+            let log_jacobian = if index == 0 { job.log_jacobian() } else { 0.0 };
+            let monitor = Monitor::new(&examples, held_out.as_ref(), log_jacobian);
+            let mut run = Run::new(plan, trainer, &examples, monitor);
             stage.map(|stage| run.restore(stage)).transpose()?;
             let has_more =
                 |old: Model| old.stack().stages().len() > index + 1 || old.classifier().is_some();
@@ -171,6 +181,7 @@ impl<'a> Training<'a> {
             given: saved.map_or(Ok(self.settings.clone()), |saved| saved.given(&self.settings))?,
             saves: self.checkpoint.is_some(),
             saved,
+            validation: self.validation.take(),
             device: resumed
                 .map_or_else(|| self.backend.device(), |model| Ok(model.device().clone()))?,
         };

@@ -2,12 +2,12 @@
 
 use burn::prelude::*;
 use harmonium_info::UnitInformation;
-use harmonium_kernels::on_worker;
-use harmonium_models::{Examples, Generative, Layer};
+use harmonium_kernels::{Stream, on_worker};
+use harmonium_models::{Annealing, Examples, Generative, Layer};
 
 use crate::{
     model::Epoch,
-    statistics::{MEASURED_ROWS, fixed_sample},
+    statistics::{MEASURED_ROWS, fixed_sample, observed},
 };
 
 /// The most rows that are reconstructed, which costs several times as much.
@@ -17,14 +17,39 @@ const RECONSTRUCTED_ROWS: usize = 1000;
 pub struct Monitor {
     training: Examples,
     held_out: Option<Examples>,
+    /// What a density gains in the units of the user's data.
+    log_jacobian: f64,
 }
 
 impl Monitor {
-    pub fn new(training: &Examples, held_out: Option<&Examples>) -> Self {
+    pub fn new(training: &Examples, held_out: Option<&Examples>, log_jacobian: f64) -> Self {
         Self {
             training: fixed_sample(training, MEASURED_ROWS),
             held_out: held_out.map(|rows| fixed_sample(rows, MEASURED_ROWS)),
+            log_jacobian,
         }
+    }
+
+    /// The held-out rows' mean log-likelihood under an RBM. Unless ln Z is given, it is found here,
+    /// by the same random numbers each time.
+    pub fn log_likelihood(&self, layer: &dyn Layer, log_partition: Option<f64>) -> Option<f64> {
+        let (rbm, held_out, stream) =
+            (layer.generative()?, self.held_out.as_ref()?, Stream::new(0));
+        on_worker(|| {
+            let is_tiny = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= 2e9;
+            let exact = || is_tiny.then(|| rbm.exact_log_partition().ok()).flatten();
+            let log_partition = log_partition.or_else(exact).unwrap_or_else(|| {
+                let rows = fixed_sample(&self.training, RECONSTRUCTED_ROWS).all().inputs;
+                rbm.anneal(rows, Annealing::default().steps(2000), stream).log_partition
+            });
+            let states = rbm.visible_states();
+            let free_energy =
+                mean(held_out, |rows, _| Some(rbm.free_energy(observed(rows, &states, stream).0)))?;
+            Some(
+                -free_energy - log_partition
+                    + if states.has_density() { self.log_jacobian } else { 0.0 },
+            )
+        })
     }
 
     pub fn measure(&self, layer: &dyn Layer) -> Epoch {

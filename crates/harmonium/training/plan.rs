@@ -15,13 +15,15 @@ use crate::{
     error::{Error, Result, require},
     limits::{check_job, check_matrix, numbers},
     model::PatchConfig,
-    settings::{Keep, Settings},
+    settings::{Goal, Keep, Settings},
 };
 
 /// The choices that concern the data, and so the whole model.
 pub struct DataPlan {
     pub hidden: Vec<usize>,
     pub holdout: f64,
+    /// Whether there are validation rows, from the data or from elsewhere.
+    holds_out: bool,
     pub contiguous: bool,
     pub scale: Scale,
     /// How patches are cut, and how many, if the model learns from patches.
@@ -44,13 +46,20 @@ pub struct LayerPlan {
 }
 
 impl DataPlan {
-    pub fn new(recipe: &Recipe, offered: Settings, data: &Dataset) -> Result<Self> {
+    pub fn new(
+        recipe: &Recipe,
+        offered: Settings,
+        data: &Dataset,
+        has_validation: bool,
+    ) -> Result<Self> {
         let mut choices = Choices::new(offered, Settings::default());
         let size = recipe.takes_patches.then(|| choices.take_if_set(|s| &mut s.patch_size));
         let patches =
             size.flatten().map(|size| plan_patches(size, &mut choices, data)).transpose()?;
 
-        let usual = if patches.is_some() { 1600 } else { (4 * data.width()).clamp(32, 500) };
+        let Settings { goal, keep, .. } = *choices.offered();
+        let each = if goal == Some(Goal::Distribution) { 2 } else { 4 };
+        let usual = if patches.is_some() { 1600 } else { (each * data.width()).clamp(32, 500) };
         let hidden = choices.take(|s| &mut s.hidden, vec![usual]);
         let (has_units, shown) =
             (!hidden.is_empty() && !hidden.contains(&0), format!("{hidden:?}"));
@@ -58,9 +67,21 @@ impl DataPlan {
         let is_flat = patches.is_none() || hidden.len() == 1;
         require(is_flat, "hidden", "a single number when training on patches", &shown)?;
 
-        let validates = recipe.needs_labels || choices.offered().keep == Some(Keep::Validation);
-        let usual = if data.rows() < 10_000 { 0.2 } else { 0.1 };
-        let holdout = choices.take(|s| &mut s.holdout, if validates { usual } else { 0.0 });
+        let Settings { goal, keep, .. } = *choices.offered();
+        let usual =
+            match () {
+                () if has_validation => 0.0,
+                () if recipe.needs_labels || keep == Some(Keep::Validation) => {
+                    if data.rows() < 10_000 { 0.2 } else { 0.1 }
+                }
+                () if goal == Some(Goal::Distribution) || keep == Some(Keep::Likelihood) => {
+                    (2000.0 / data.rows() as f64).min(0.1)
+                }
+                () => 0.0,
+            };
+        let holdout = choices.take(|s| &mut s.holdout, usual);
+        require(holdout == 0.0 || !has_validation, "holdout", "0 beside validation rows", holdout)?;
+        let holds_out = holdout > 0.0 || has_validation;
         let contiguous = holdout > 0.0 && choices.take(|s| &mut s.contiguous, false);
         let scale = match choices.take(|s| &mut s.scale, Scale::Auto) {
             Scale::Auto if patches.is_none() => recipe.scale,
@@ -68,7 +89,16 @@ impl DataPlan {
         };
         let seed = choices.take(|s| &mut s.seed, 0);
         require(i64::try_from(seed).is_ok(), "seed", "below 2⁶³", seed)?;
-        Ok(Self { hidden, holdout, contiguous, scale, patches, seed, in_force: choices.in_force() })
+        Ok(Self {
+            hidden,
+            holdout,
+            holds_out,
+            contiguous,
+            scale,
+            patches,
+            seed,
+            in_force: choices.in_force(),
+        })
     }
 
     /// Plans the layer at `index`, from 0, of a model whose bottom layer gets rows of this shape.
@@ -88,13 +118,13 @@ impl DataPlan {
             inputs,
             units,
             on_patches: self.patches.is_some(),
-            holds_out: self.holdout > 0.0,
+            holds_out: self.holds_out,
             stream: Stream::new(self.seed).named("layer").at(index),
         };
         let method = (recipe.plan)(&mut planner)?;
         let Method { pace, contrastive, keep, .. } = method;
         let (weight_scale, stopping) =
-            (planner.weight_scale()?, planner.stopping(keep, pace.epochs)?);
+            (planner.weight_scale(method.weight_scale)?, planner.stopping(keep, pace.epochs)?);
 
         check_matrix("the weights", &[inputs, units], device)?;
         let rungs = if contrastive.sampler == Sampler::Pt { contrastive.temperatures } else { 1 };

@@ -2,7 +2,7 @@
 
 use harmonium_info::Infomax;
 use harmonium_kernels::Stream;
-use harmonium_models::{ContrastiveConfig, Pace, Sampler, Sparsity};
+use harmonium_models::{ContrastiveConfig, Pace, Sampler, Schedule, Sparsity};
 
 use super::{choices::Choices, stopping::Stopping};
 use crate::{
@@ -29,12 +29,19 @@ pub struct UsualPace {
     pub updates: usize,
     pub least_epochs: usize,
     pub rate: f64,
+    pub schedule: Schedule,
 }
 
 impl Planner {
     /// The pace of most kinds, at this rate.
     pub fn usual_pace(&self, rate: f64) -> UsualPace {
-        UsualPace { batch: (self.rows / 10).clamp(10, 100), updates: 6000, least_epochs: 10, rate }
+        UsualPace {
+            batch: (self.rows / 10).clamp(10, 100),
+            updates: 6000,
+            least_epochs: 10,
+            rate,
+            schedule: Schedule::Constant,
+        }
     }
 
     pub fn pace(&mut self, usual: UsualPace) -> Pace {
@@ -45,7 +52,7 @@ impl Planner {
             .epochs(choices.take(|s| &mut s.epochs, epochs.clamp(usual.least_epochs, 1000)))
             .batch(batch)
             .rate(choices.take(|s| &mut s.rate, usual.rate) as f32)
-            .schedule(choices.take(|s| &mut s.schedule, plain.schedule))
+            .schedule(choices.take(|s| &mut s.schedule, usual.schedule))
             .weight_decay(choices.take(|s| &mut s.weight_decay, plain.weight_decay.into()) as f32)
             .stream(self.stream)
     }
@@ -76,8 +83,8 @@ impl Planner {
     }
 
     /// The standard deviation of the first weights.
-    pub fn weight_scale(&mut self) -> Result<f32> {
-        let usual = if self.on_patches { 0.003 } else { 0.01 };
+    pub fn weight_scale(&mut self, usual: Option<f64>) -> Result<f32> {
+        let usual = usual.unwrap_or(if self.on_patches { 0.003 } else { 0.01 });
         let scale = self.choices.take(|s| &mut s.weight_scale, usual);
         require((0.0..=100.0).contains(&scale), "weight-scale", "from 0 to 100", scale)?;
         Ok(scale as f32)
@@ -88,7 +95,7 @@ impl Planner {
         let choices = &mut self.choices;
         let usual = if choices.offered().theta.is_some() { Keep::Infomax } else { usual };
         let keep = choices.take(|s| &mut s.keep, usual);
-        let has_rows = keep != Keep::Validation || self.holds_out;
+        let has_rows = !matches!(keep, Keep::Validation | Keep::Likelihood) || self.holds_out;
         require(has_rows, "keep", "last or infomax with no rows held out", keep)?;
         let theta = if keep == Keep::Infomax { choices.take(|s| &mut s.theta, 0.0) } else { 0.0 };
         require(theta.is_finite(), "theta", "a number", theta)?;

@@ -1,8 +1,10 @@
 //! Everything before the first epoch: the hold-out, each layer's plan, the scaling and the patches.
 
+use std::cell::RefCell;
+
 use burn::tensor::Device;
 use harmonium_classify::Whitening;
-use harmonium_data::{Dataset, Labels, Scale, Scaling, Summary};
+use harmonium_data::{Dataset, Labels, Scale, Scaling, Seen, Summary};
 use harmonium_kernels::Stream;
 use harmonium_models::Examples;
 
@@ -29,13 +31,14 @@ pub struct Request<'a> {
     /// Whether checkpoints are written.
     pub saves: bool,
     pub saved: Option<Saved<'a>>,
+    pub validation: Option<Dataset>,
     pub device: Device,
 }
 
 /// All of a model but its layers, and what they are to be trained on.
 pub struct Prepared {
     input: Input,
-    provenance: Provenance,
+    provenance: RefCell<Provenance>,
     pub plans: Vec<LayerPlan>,
     /// The bottom layer's training rows.
     pub training: Examples,
@@ -48,25 +51,42 @@ impl Prepared {
     }
 
     pub fn model(&self, stack: Stack, is_finished: bool) -> Model {
-        let mut provenance = Provenance { is_finished, ..self.provenance.clone() };
+        let mut provenance = self.provenance.borrow_mut();
         if let Some(bottom) = stack.bottom().filter(|_| self.input.patches().is_none()) {
-            provenance = provenance.with_activity(bottom, &self.training);
+            provenance.observe(bottom, &self.training);
         }
-        Model::new(self.input.clone(), stack, Some(provenance))
+        Model::new(
+            self.input.clone(),
+            stack,
+            Some(Provenance { is_finished, ..provenance.clone() }),
+        )
+    }
+
+    /// What a density of the scaled rows gains, in nats, as one of the user's own.
+    pub fn log_jacobian(&self) -> f64 {
+        if self.input.patches().is_some() { 0.0 } else { self.input.scaling().log_jacobian() }
     }
 }
 
 impl Request<'_> {
     pub fn prepare(&self, data: &Dataset, tell: &mut dyn FnMut(Event<'_>)) -> Result<Prepared> {
         data.check_rows()?;
-        let plan = DataPlan::new(self.recipe, self.offer(0)?, data)?;
+        let plan = DataPlan::new(self.recipe, self.offer(0)?, data, self.validation.is_some())?;
         data.check_complete()?;
         let labels =
             self.recipe.needs_labels.then(|| holdout::checked_labels(data, plan.holdout > 0.0));
         let labels = labels.transpose()?;
         let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
-        let parts = holdout::split(data, &held_out);
-        let provenance = Provenance::new(self.given.clone(), data, labels, held_out);
+        let mut parts = holdout::split(data, &held_out);
+        let mut provenance = Provenance::new(self.given.clone(), data, labels, held_out);
+        if let Some(validation) = &self.validation {
+            validation.check_rows()?;
+            (parts[1], provenance.validation_fingerprint) =
+                (validation.clone(), Some(validation.fingerprint()));
+            if let Some(warning) = self.doubt_about(validation, data) {
+                tell(Event::Warning(&warning));
+            }
+        }
 
         self.saved.map(|saved| saved.check_data(&provenance)).transpose()?;
         let plans = self.plan_layers(&plan, &parts[0])?;
@@ -90,7 +110,17 @@ impl Request<'_> {
             )?,
             None => row_examples(input, &parts, labels)?,
         };
-        Ok(Prepared { input, provenance, plans, training, held_out })
+        Ok(Prepared { input, provenance: provenance.into(), plans, training, held_out })
+    }
+
+    /// A warning if the validation rows are unlike the training rows, or are among them.
+    fn doubt_about(&self, validation: &Dataset, data: &Dataset) -> Option<String> {
+        let input = Input::new(data, Scaling::identity(data.width()), self.device.clone());
+        let validation = input.conform(validation).ok()?;
+        let leak = Seen::leaked(&[&Seen::of(data)], &validation).map(|leaked| {
+            format!("{leaked} of the {} validation rows are also trained on", validation.rows())
+        });
+        leak.or_else(|| Summary::of(data).drift(&validation))
     }
 
     /// The settings from which the layer at `index` chooses.
@@ -150,7 +180,7 @@ impl Request<'_> {
         {
             tell(Event::Notice(advice));
         }
-        if held_out.rows() > 0 {
+        if held_out.rows() > 0 && self.validation.is_none() {
             let (held, all) = (held_out.rows(), training.rows() + held_out.rows());
             tell(Event::Notice(&format!("{held} of {all} rows are held out")));
         }

@@ -8,13 +8,13 @@ use crate::{
     digest::short_digest,
     error::{Error, Result},
     model::{Model, Patches, Provenance, Stage},
-    settings::{Settings, keys::entries},
+    settings::{Goal, Settings, keys::entries},
 };
 
 /// What a setting means when a saved layer lacks it, because the file is older than the setting.
 /// Each new setting with a default needs an entry: the value that trains as before.
 fn before_they_existed() -> Settings {
-    Settings::default().sample_inputs(false)
+    Settings::default().sample_inputs(false).goal(Goal::Features)
 }
 
 /// A run that is being resumed.
@@ -65,6 +65,11 @@ impl<'a> Saved<'a> {
                     format!("{} ({} rows, fingerprint {})", data.data, data.rows, data.fingerprint)
                 }),
             );
+        }
+        if before.validation_fingerprint != now.validation_fingerprint {
+            let digests = [before, now]
+                .map(|run| run.validation_fingerprint.clone().unwrap_or("unset".into()));
+            return differs("the fingerprint of `validation`", digests);
         }
         Ok(())
     }

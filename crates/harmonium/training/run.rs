@@ -27,13 +27,13 @@ impl<'a> Run<'a> {
         plan: &'a LayerPlan,
         trainer: Box<dyn Trainer>,
         examples: &'a Examples,
-        held_out: Option<&Examples>,
+        monitor: Monitor,
     ) -> Self {
         Self {
             plan,
             trainer,
             examples,
-            monitor: Monitor::new(examples, held_out),
+            monitor,
             history: History::default(),
             snapshots: BTreeMap::new(),
         }
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
 
     /// Goes back to where a saved stage left off.
     pub fn restore(&mut self, stage: &Stage) -> Result<()> {
-        if stage.checkpoint.0.is_empty() || stage.history.kept_epoch == 0 {
+        if !stage.can_resume() {
             return Err(Error::Cannot { task: "resume", reason: "its file holds no checkpoint" });
         }
         self.trainer.restore(&stage.checkpoint)?;
@@ -65,13 +65,19 @@ impl<'a> Run<'a> {
         let (number, start) = (self.history.epochs.len() + 1, Instant::now());
         self.trainer.epoch(number, self.examples)?;
         let (train_seconds, layer) = (start.elapsed().as_secs_f64(), self.trainer.layer());
+        let (keep, log_partition) = (self.plan.stopping.keep, self.trainer.log_partition());
+        let has_likelihood = keep == Keep::Likelihood || log_partition.is_some();
         let epoch = Epoch {
+            validation_log_likelihood_nats: has_likelihood
+                .then(|| self.monitor.log_likelihood(&*layer, log_partition))
+                .flatten(),
             epoch: number,
             train_seconds,
             swap_rates: self.trainer.swap_rates(),
             ..self.monitor.measure(&*layer)
         };
-        let keep = self.plan.stopping.keep;
+        let can_keep = keep != Keep::Likelihood || epoch.validation_log_likelihood_nats.is_some();
+        require(can_keep, "keep", "other than likelihood for a layer that is no RBM", keep)?;
         let can_keep = keep != Keep::Validation || epoch.validation_error.is_some();
         require(
             can_keep,
@@ -104,6 +110,7 @@ impl<'a> Run<'a> {
             settings: self.plan.settings.clone(),
             history: self.history.clone(),
             checkpoint: Arc::new(checkpoint),
+            fault: Arc::default(),
         }
     }
 

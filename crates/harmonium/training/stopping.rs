@@ -17,7 +17,7 @@ impl Stopping {
     pub fn is_done(&self, history: &History) -> bool {
         let run = history.epochs.len();
         let is_out_of_patience = |patience: usize| match self.keep {
-            Keep::Validation => run - history.kept_epoch >= patience,
+            Keep::Validation | Keep::Likelihood => run - history.kept_epoch >= patience,
             // AMI can lie flat for a long time before the first unit comes alive.
             _ => {
                 history.epochs.iter().any(|epoch| epoch.live_units > 0)
@@ -38,6 +38,11 @@ impl Stopping {
                     self.infomax.choose(&curve, held.clone()).unwrap_or(latest),
                     self.infomax.worth_keeping(&curve, &held),
                 );
+            }
+            Keep::Likelihood => {
+                let nats = |epoch: usize| history.epochs[epoch - 1].validation_log_likelihood_nats;
+                let better = |best, epoch| if nats(epoch) > nats(best) { epoch } else { best };
+                held.iter().copied().reduce(better).unwrap_or(latest)
             }
             Keep::Validation => {
                 let errors = |epoch: usize| {

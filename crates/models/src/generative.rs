@@ -3,7 +3,10 @@
 use burn::prelude::*;
 use harmonium_kernels::{Stream, bernoulli};
 
-use crate::{Annealing, BinaryUnits, Estimate, ModelError, Rbm, Sampling, States, Units};
+use crate::{
+    Annealing, BinaryUnits, Drawing, Drawn, Estimate, ModelError, Rbm, Sampling, Saved, States,
+    Units, distribution::Ladder, drawing::QUICK_WORK,
+};
 
 mod sealed {
     pub trait Sealed {}
@@ -47,6 +50,30 @@ pub trait Generative: Send + Sync + sealed::Sealed {
         annealing: Annealing,
         stream: Stream,
     ) -> Estimate;
+
+    /// Estimates ln Z along the ladder from the core, if one was saved. Given `rows`, it anneals in
+    /// reverse.
+    #[doc(hidden)]
+    fn anneal_along(
+        &self,
+        saved: Saved<'_>,
+        rows: Option<Tensor<2>>,
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Result<Option<Estimate>, ModelError>;
+
+    /// Whether the exact sum takes no more than seconds.
+    #[doc(hidden)]
+    fn is_enumerable(&self) -> bool;
+
+    /// Samples, by the best method that the model allows.
+    #[doc(hidden)]
+    fn draw(
+        &self,
+        drawing: &Drawing,
+        saved: Saved<'_>,
+        stream: Stream,
+    ) -> Result<Drawn, ModelError>;
 
     /// See [`Rbm::pseudo_log_likelihood`].
     fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64>;
@@ -126,6 +153,31 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
             Some(rows) => self.melt_to(means, rows, annealing, stream),
             None => self.anneal_from(means, annealing, stream),
         }
+    }
+
+    fn anneal_along(
+        &self,
+        (saved, epoch): Saved<'_>,
+        rows: Option<Tensor<2>>,
+        annealing: Annealing,
+        stream: Stream,
+    ) -> Result<Option<Estimate>, ModelError> {
+        let way = Ladder::load(saved, self, epoch)?
+            .map(|ladder| ladder.way(self, annealing.steps, Self::clone));
+        way.map(|way| way.anneal(rows, annealing, stream)).transpose()
+    }
+
+    fn is_enumerable(&self) -> bool {
+        self.exact_work() <= QUICK_WORK
+    }
+
+    fn draw(
+        &self,
+        drawing: &Drawing,
+        saved: Saved<'_>,
+        stream: Stream,
+    ) -> Result<Drawn, ModelError> {
+        self.draw(drawing, saved, stream)
     }
 
     fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64> {

@@ -3,22 +3,29 @@
 //! Sampling, training and likelihood are written once, against the [`Units`] contract. Nothing here
 //! names a backend: a model runs wherever its tensors live.
 
+mod components;
+mod distribution;
+mod drawing;
 mod drbm;
 mod error;
 mod examples;
 mod generative;
 mod gibbs;
-mod ladder;
 mod layer;
 mod likelihood;
+mod parts;
 mod path;
 mod rbm;
 mod sampling;
 mod ssbe;
+mod tempering;
 mod tensors;
 mod train;
 mod units;
 
+pub use components::Components;
+pub use distribution::{Equilibrium, EquilibriumConfig};
+pub use drawing::{Drawing, Drawn, Method, Saved};
 pub use drbm::{Drbm, DrbmConfig, Objective, Representation};
 pub use error::ModelError;
 pub use examples::{Batch, Examples, Moments};

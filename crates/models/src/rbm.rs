@@ -98,8 +98,12 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
 
     /// −ln Σₕ exp(−E(v, h)) for each visible state, so that ln p(v) = −free energy − ln Z.
     pub fn free_energy(&self, visible: Tensor<2>) -> Tensor<1> {
-        self.visible.energy(visible.clone())
-            - self.hidden.log_normalizer(self.hidden_input(visible))
+        self.free_energy_from(visible.clone(), self.hidden_input(visible))
+    }
+
+    /// The same, given what the hidden units receive.
+    pub(crate) fn free_energy_from(&self, visible: Tensor<2>, input: Tensor<2>) -> Tensor<1> {
+        self.visible.energy(visible) - self.hidden.log_normalizer(input)
     }
 
     /// The same for each hidden state, with the visible units summed out.

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use harmonium_kernels::{Route, Stream};
 
-use crate::{BinaryUnits, Encoder, Rbm, Units, ladder::Ladder, path::Path};
+use crate::{BinaryUnits, Encoder, Rbm, Units, path::Path, tempering::Tempering};
 
 /// How long, and at how many temperatures, chains run.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -33,6 +33,17 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         sampling: Sampling,
         stream: Stream,
     ) -> (Tensor<2>, Vec<f32>) {
+        let ([_, hidden], swap_rates) = self.run_chains(count, sampling, stream);
+        (hidden, swap_rates)
+    }
+
+    /// The same, with the states at half way before those at the end.
+    pub(crate) fn run_chains(
+        &self,
+        count: usize,
+        sampling: Sampling,
+        stream: Stream,
+    ) -> ([Tensor<2>; 2], Vec<f32>) {
         let device = self.device();
         let noise = |rows: usize, stream: Stream| {
             H::sample_mean(H::mean_state(Tensor::full([rows, self.units()], 0.5, &device)), stream)
@@ -41,23 +52,25 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let scouts = self.gibbs(scouts, (sampling.steps / 10).min(100), stream.named("scouting"));
         let path = Path::for_walking(self, self.means(scouts));
 
-        let mut ladder = Ladder::new(sampling.temperatures.max(1), count, &device);
-        let mut hidden = noise(ladder.rows(), stream.named("start"));
+        let mut tempering = Tempering::new(sampling.temperatures.max(1), count, &device);
+        let mut hidden = noise(tempering.rows(), stream.named("start"));
         let rising = sampling.steps / 2;
         let ramp = |step: usize| (step + 1) as f32 / rising as f32;
         let routes = [
             Route { steps: rising, beta: &ramp, stream: stream.named("rising") },
             Route::level(sampling.steps - rising, stream.named("level")),
         ];
+        let mut earlier = hidden.clone();
         for route in routes.into_iter().filter(|route| route.steps > 0) {
-            ladder.reset();
+            tempering.reset();
+            earlier = hidden.clone();
             hidden = if sampling.temperatures > 1 {
-                ladder.follow(&path, hidden, route).1
+                tempering.follow(&path, hidden, route).1
             } else {
                 self.sample_hidden(path.walk(hidden, route, false).0, route.stream.at(0))
             };
         }
-        (hidden.narrow(0, 0, count), ladder.swap_rates())
+        ([earlier, hidden].map(|states| states.narrow(0, 0, count)), tempering.swap_rates())
     }
 
     /// The mean of each cell where `unknown` is 1, given the row's other cells, by Gibbs sampling

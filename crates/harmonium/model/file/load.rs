@@ -63,9 +63,9 @@ impl LayerTypes {
             0 if stack.stages().is_empty() && input.patches().is_none() => stack,
             depth => stack.at_depth(depth).ok_or("its depth is not one of its layers")?,
         };
-        let units = stack.bottom().map_or(0, |layer| layer.units());
+        let shape = stack.bottom().map_or([0; 2], |layer| [layer.inputs(), layer.units()]);
         let provenance =
-            header.training.map(|training| record::provenance(training, tensors, units));
+            header.training.map(|training| record::provenance(training, tensors, shape));
         let model = Model::new(input, stack, provenance.transpose()?);
         if let Some((names, count)) = model.learned_classes().zip(model.own_class_count()) {
             ensure(names.len() == count, "its classes do not all have names")?;
@@ -105,7 +105,7 @@ impl LayerTypes {
             ensure(history.kept_epoch <= history.epochs.len(), "its kept epoch was never run")?;
             let settings = serde_json::from_value(settings)?;
             let checkpoint = Arc::new(tensors.within(&checkpoint_prefix(index)));
-            stack = stack.with(Stage { layer, settings, history, checkpoint });
+            stack = stack.with(Stage { settings, history, checkpoint, ..Stage::imported(layer) });
         }
         Ok(stack)
     }

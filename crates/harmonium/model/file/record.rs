@@ -3,13 +3,17 @@
 use burn::tensor::TensorData;
 use harmonium_data::{ColumnSummary, Seen, Summary};
 use harmonium_models::Tensors;
+use ndarray::{Array1, Array2};
 
 use super::header::Fault;
-use crate::model::{provenance::Provenance, whole::Model};
+use crate::model::{mixture::Mixture, provenance::Provenance, whole::Model};
 
 const COLUMNS: &str = "training.columns";
 const ACTIVITY: &str = "training.activity";
 const HELD_OUT: &str = "training.held_out";
+const MIXTURE_COUNTS: &str = "training.mixture_counts";
+const MIXTURE_MEANS: &str = "training.mixture_means";
+const MIXTURE_VARIANCES: &str = "training.mixture_variances";
 const SEEN: &str = "training.seen";
 pub const CLASSIFIER_SEEN: &str = "classifier.seen";
 
@@ -31,6 +35,13 @@ pub fn tensors(model: &Model) -> Option<Tensors> {
     }
     if let Some(classifier) = model.classifier() {
         add(CLASSIFIER_SEEN, digests(&classifier.seen), &[]);
+    }
+    let mixture = model.provenance().and_then(|provenance| provenance.mixture.as_deref());
+    if let Some(Mixture { counts, means, variances }) = mixture {
+        let doubles = |values: &f32| f64::from(*values);
+        add(MIXTURE_COUNTS, counts.iter().map(doubles).collect(), &[]);
+        add(MIXTURE_MEANS, means.iter().map(doubles).collect(), &[means.ncols()]);
+        add(MIXTURE_VARIANCES, variances.iter().flatten().map(doubles).collect(), &[means.ncols()]);
     }
     if let Some(Provenance { seen, activity, held_out, .. }) = model.provenance() {
         add(SEEN, digests(seen), &[]);
@@ -57,16 +68,27 @@ pub fn summary(tensors: &Tensors, rows: usize, width: usize) -> Result<Summary, 
         .ok_or("it summarises no rows".into())
 }
 
-/// The record from the JSON document, with its lists filled in. The bottom layer has so many units.
+/// The record from the JSON document, with its lists filled in. The bottom layer has this shape.
 pub fn provenance(
     mut record: Provenance,
     tensors: &Tensors,
-    units: usize,
+    [inputs, units]: [usize; 2],
 ) -> Result<Provenance, Fault> {
     record.held_out.extend(list(tensors, HELD_OUT).map(|row| row as usize));
     record.seen = seen(tensors, SEEN).into();
     if tensors.0.contains_key(ACTIVITY) {
         record.activity = Some(tensors.require(ACTIVITY, &[units])?.iter().collect());
+    }
+    if tensors.0.contains_key(MIXTURE_COUNTS) {
+        let counts = Array1::from_iter(list(tensors, MIXTURE_COUNTS).map(|count| count as f32));
+        let shape = [counts.len(), inputs];
+        let matrix = |name: &str| -> Result<Array2<f32>, Fault> {
+            Ok(Array2::from_shape_vec(shape, tensors.require(name, &shape)?.iter().collect())?)
+        };
+        let variances =
+            tensors.0.contains_key(MIXTURE_VARIANCES).then(|| matrix(MIXTURE_VARIANCES));
+        let (means, variances) = (matrix(MIXTURE_MEANS)?, variances.transpose()?);
+        record.mixture = Some(Mixture { counts, means, variances }.into());
     }
     Ok(record)
 }

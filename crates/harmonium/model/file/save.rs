@@ -55,7 +55,7 @@ impl Model {
             tensors.nest("classifier.", Tensors::of(&classifier.linear));
         }
         let mut layers = Vec::new();
-        for (index, Stage { layer, settings, history, checkpoint }) in
+        for (index, Stage { layer, settings, history, checkpoint, .. }) in
             self.stack().stages().iter().enumerate()
         {
             tensors.nest(&layer_prefix(index), layer.tensors());

@@ -1,9 +1,12 @@
 //! The Gaussian RBM, on whole rows or on whitened patches.
 
 use harmonium_data::Scale;
-use harmonium_models::{Bernoulli, Gaussian, Grbm, Sampler, Units};
+use harmonium_models::{Bernoulli, Gaussian, Grbm, Moments, Sampler, Units};
 
-use super::recipe::{Method, Place, Recipe};
+use super::{
+    goal,
+    recipe::{Method, Place, Recipe},
+};
 use crate::{
     error::{Result, require},
     model::file::LayerTypes,
@@ -28,6 +31,18 @@ pub static RECIPE: Recipe = Recipe {
 };
 
 fn plan(layer: &mut Planner) -> Result<Method> {
+    let is_distribution = goal::is_distribution(layer);
+    let sigma = layer.choices.take(|s| &mut s.sigma, 0.5);
+    require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;
+    let learns_sigma = layer.choices.take(|s| &mut s.learn_sigma, is_distribution);
+    let visible = move |moments: &Moments| Gaussian {
+        learns_sigma,
+        ..Gaussian::from_moments(moments).with_sigma_times(sigma as f32)
+    };
+    if is_distribution {
+        return Ok(goal::distribution(layer, 4.0, visible));
+    }
+
     let (sampler, usual) = if layer.on_patches {
         (Sampler::Pcd, UsualPace { least_epochs: 80, ..layer.usual_pace(0.003) })
     } else {
@@ -35,14 +50,10 @@ fn plan(layer: &mut Planner) -> Result<Method> {
         (Sampler::Cd, layer.usual_pace(0.01f64.min(1.0 / layer.units as f64)))
     };
     let contrastive = layer.contrastive(sampler).warm_up(SIGMA_WARM_UP);
-    let sigma = layer.choices.take(|s| &mut s.sigma, 0.5);
-    require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;
-    let learns_sigma = layer.choices.take(|s| &mut s.learn_sigma, false);
     let keep = if (50..=150).contains(&layer.inputs) { Keep::Infomax } else { Keep::Last };
 
     let method = Method::new(layer.pace(usual), move |start| {
-        let visible = Gaussian::from_moments(&start.moments).with_sigma_times(sigma as f32);
-        start.rbm::<_, Bernoulli>(Gaussian { learns_sigma, ..visible })
+        start.rbm::<_, Bernoulli>(visible(&start.moments))
     });
     Ok(Method { contrastive, keep, ..method })
 }

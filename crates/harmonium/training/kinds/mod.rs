@@ -1,6 +1,7 @@
 //! The kinds of model. Each has a file that holds its recipe: all that the library knows about it.
 
 mod drbm;
+mod goal;
 mod grbm;
 pub mod outside;
 mod rbm;

@@ -3,7 +3,10 @@
 use harmonium_data::{Dataset, Scale, Scaling, Summary};
 use harmonium_models::{Bernoulli, Moments, Rbm, Sampler, Units};
 
-use super::recipe::{Method, Place, Recipe};
+use super::{
+    goal,
+    recipe::{Method, Place, Recipe},
+};
 use crate::{
     error::Result,
     model::file::LayerTypes,
@@ -24,6 +27,10 @@ pub static RECIPE: Recipe = Recipe {
 };
 
 fn plan(layer: &mut Planner) -> Result<Method> {
+    if goal::is_distribution(layer) {
+        let method = goal::distribution(layer, 1.0, Bernoulli::from_moments);
+        return Ok(Method { takes_probabilities: true, ..method });
+    }
     let mut contrastive = layer.contrastive(Sampler::Cd);
     let is_cd = contrastive.sampler == Sampler::Cd;
     contrastive.sample_inputs = layer.choices.take(|s| &mut s.sample_inputs, false);

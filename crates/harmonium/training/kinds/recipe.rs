@@ -54,6 +54,10 @@ pub struct Method {
     pub takes_probabilities: bool,
     /// Whether it follows Adam, which keeps two more numbers for each weight.
     pub uses_adam: bool,
+    /// The snapshots of the model that it keeps as a ladder.
+    pub rungs: usize,
+    /// The size of the first weights, if its default is not the usual one.
+    pub weight_scale: Option<f64>,
     /// What is probably wrong with these settings.
     pub warning: Option<String>,
     pub trainer: Box<Build>,
@@ -71,6 +75,8 @@ impl Method {
             keep: Keep::Last,
             takes_probabilities: false,
             uses_adam: false,
+            rungs: 0,
+            weight_scale: None,
             warning: None,
             trainer: Box::new(trainer),
         }
@@ -79,6 +85,6 @@ impl Method {
     /// The number of matrices of the weights' size in its trainer's state.
     pub fn weight_copies(&self) -> usize {
         let has_last_step = self.contrastive.centred || self.contrastive.momentum > 0.0;
-        1 + if self.uses_adam { 2 } else { has_last_step.into() }
+        1 + self.rungs + if self.uses_adam { 2 } else { has_last_step.into() }
     }
 }

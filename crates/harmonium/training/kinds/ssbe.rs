@@ -28,7 +28,8 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     let validates = layer.choices.offered().keep == Some(Keep::Validation);
     require(!validates, "keep", "last or infomax for an SSBE", Keep::Validation)?;
     let batch = layer.rows.min(500);
-    let pace = layer.pace(UsualPace { batch, updates: 600, least_epochs: 5, rate: 0.003 });
+    let pace =
+        layer.pace(UsualPace { batch, updates: 600, least_epochs: 5, ..layer.usual_pace(0.003) });
 
     let (loss, batch) = (SubsetLoss::default().sparsity(layer.sparsity(0.001)), pace.batch);
     let usual_size = (batch.max(2).ilog2() as usize).min(loss.subset_size).min(layer.units);

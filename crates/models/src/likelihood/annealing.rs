@@ -7,7 +7,7 @@
 use burn::prelude::*;
 use harmonium_kernels::{Route, Stream, select_rows};
 
-use super::{log_sum_exp, to_doubles};
+use super::{Estimate, to_doubles};
 use crate::{BinaryUnits, Rbm, Units, path::Path};
 
 /// The effort spent on annealing.
@@ -25,18 +25,6 @@ impl Default for Annealing {
     fn default() -> Self {
         Self { runs: 100, steps: 20_000 }
     }
-}
-
-/// An estimate of ln Z.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Estimate {
-    /// ln Z.
-    pub log_partition: f64,
-    /// Its standard error, from the spread of the runs. It cannot see modes that every run missed.
-    pub log_partition_se: f64,
-    /// (Σw)²/Σw²: the number of equally weighted runs that would be as informative.
-    pub effective_sample_size: f64,
 }
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
@@ -57,15 +45,9 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let path = Path::for_walking(&rounded, means);
         let start = path.base_sample(annealing.runs, stream.named("start"));
         let (end, log_weights) = walk(&path, start, annealing.steps, |progress| progress, stream);
+        let base = path.base_log_partition();
         let log_weights = added(log_weights, rounded.log_ratio_to(self, end));
-        let log_mean = log_sum_exp(&log_weights) - (log_weights.len() as f64).ln();
-        let weights: Vec<f64> =
-            log_weights.iter().map(|log_weight| (log_weight - log_mean).exp()).collect();
-        Estimate {
-            log_partition: path.base_log_partition() + log_mean,
-            log_partition_se: mean_and_error(&weights).1,
-            effective_sample_size: effective_sample_size(&log_weights),
-        }
+        Estimate::forward(&Vec::from_iter(log_weights.into_iter().map(|own| base + own)))
     }
 
     /// Estimates ln Z by melting some of `rows` down to independent units. When it errs, it tends
@@ -95,14 +77,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let rounding = self.log_ratio_to(&rounded, start.clone());
         let (_, log_weights) =
             walk(&path, start, annealing.steps, |progress| 1.0 - progress, stream);
-        let log_weights = added(log_weights, rounding);
-        // Each row gives a lower bound of its own, so their logarithms are averaged.
-        let (mean, log_partition_se) = mean_and_error(&log_weights);
-        Estimate {
-            log_partition: path.base_log_partition() - mean,
-            log_partition_se,
-            effective_sample_size: effective_sample_size(&log_weights),
-        }
+        Estimate::reverse(path.base_log_partition(), &added(log_weights, rounding))
     }
 
     /// How much each row's unnormalised log-probability rises under a model with other weights.
@@ -139,19 +114,4 @@ fn walk<V: Units, H: BinaryUnits>(
 
 fn added(sums: Vec<f64>, terms: Tensor<1>) -> Vec<f64> {
     sums.into_iter().zip(to_doubles(terms)).map(|(sum, term)| sum + term).collect()
-}
-
-fn mean_and_error(values: &[f64]) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    (
-        mean,
-        (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0)))
-            .sqrt(),
-    )
-}
-
-fn effective_sample_size(log_weights: &[f64]) -> f64 {
-    let doubled: Vec<f64> = log_weights.iter().map(|log_weight| 2.0 * log_weight).collect();
-    (2.0 * log_sum_exp(log_weights) - log_sum_exp(&doubled)).exp()
 }

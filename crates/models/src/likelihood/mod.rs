@@ -2,42 +2,36 @@
 //! pseudo-likelihood, which does without it.
 
 mod annealing;
+mod estimate;
+mod exact;
 mod pseudo;
 
 use harmonium_kernels::to_vec;
 
-pub use self::annealing::{Annealing, Estimate};
-use crate::{BinaryUnits, ModelError, Rbm, Units};
+pub use self::{annealing::Annealing, estimate::Estimate, exact::MAX_STATES};
 
-/// The most states over which ln Z is summed exactly.
-pub const MAX_STATES: usize = 1 << 26;
-
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
-    /// ln Z, summed over every state of whichever layer has fewer.
-    pub fn exact_log_partition(&self) -> Result<f64, ModelError> {
-        const CHUNK: usize = 1 << 10;
-        let (visible, hidden) = (self.visible.states(), self.hidden.states());
-        let over_hidden = hidden.count() <= visible.count();
-        let states = if over_hidden { hidden } else { visible };
-        if states.count() > MAX_STATES as f64 {
-            return Err(ModelError::TooManyStates { states: states.count(), limit: MAX_STATES });
-        }
-        let count = states.count() as usize;
-        let chunks = (0..count).step_by(CHUNK).map(|first| {
-            let chunk = states.list(first..count.min(first + CHUNK), &self.device());
-            let free_energy =
-                if over_hidden { self.hidden_free_energy(chunk) } else { self.free_energy(chunk) };
-            log_sum_exp(&to_doubles(-free_energy))
-        });
-        Ok(log_sum_exp(&chunks.collect::<Vec<_>>()))
-    }
-}
-
-fn to_doubles(tensor: burn::tensor::Tensor<1>) -> Vec<f64> {
+pub fn to_doubles(tensor: burn::tensor::Tensor<1>) -> Vec<f64> {
     to_vec(tensor).into_iter().map(f64::from).collect()
 }
 
-fn log_sum_exp(terms: &[f64]) -> f64 {
+pub fn log_sum_exp(terms: &[f64]) -> f64 {
     let largest = terms.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     largest + terms.iter().map(|term| (term - largest).exp()).sum::<f64>().ln()
+}
+
+pub fn log_mean_exp(terms: &[f64]) -> f64 {
+    log_sum_exp(terms) - (terms.len() as f64).ln()
+}
+
+/// The mean and the sample standard deviation.
+pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+}
+
+/// (Σw)²/Σw²: the number of equal weights that would be as informative.
+pub fn effective_sample_size(log_weights: &[f64]) -> f64 {
+    let doubled: Vec<f64> = log_weights.iter().map(|log_weight| 2.0 * log_weight).collect();
+    (2.0 * log_sum_exp(log_weights) - log_sum_exp(&doubled)).exp()
 }

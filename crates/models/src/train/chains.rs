@@ -7,7 +7,7 @@ use super::{
     config::{ContrastiveConfig, Sampler},
     phase::Phase,
 };
-use crate::{BinaryUnits, Encoder, ModelError, Rbm, Units, ladder::Ladder, path::Path};
+use crate::{BinaryUnits, Encoder, ModelError, Rbm, Units, path::Path, tempering::Tempering};
 
 /// The most hidden states in an exact gradient.
 const MAX_EXACT_STATES: usize = 1 << 16;
@@ -17,7 +17,7 @@ pub struct Chains {
     config: ContrastiveConfig,
     /// The chains' hidden states, or for the exact gradient all of them.
     pub hidden: Tensor<2>,
-    pub ladder: Ladder,
+    pub tempering: Tempering,
 }
 
 impl Chains {
@@ -28,7 +28,7 @@ impl Chains {
         stream: Stream,
     ) -> Result<Self, ModelError> {
         let rungs = if config.sampler == Sampler::Pt { config.temperatures } else { 1 };
-        let ladder = Ladder::new(rungs, config.chains.unwrap_or(batch), &rbm.device());
+        let tempering = Tempering::new(rungs, config.chains.unwrap_or(batch), &rbm.device());
         let hidden = match (config.sampler, rbm.hidden.states()) {
             (Sampler::Exact, states) if states.count() > MAX_EXACT_STATES as f64 => {
                 return Err(ModelError::TooManyStates {
@@ -39,9 +39,9 @@ impl Chains {
             (Sampler::Exact, states) => states.list(0..states.count() as usize, &rbm.device()),
             _ => rbm
                 .hidden
-                .sample(Tensor::zeros([ladder.rows(), rbm.units()], &rbm.device()), stream),
+                .sample(Tensor::zeros([tempering.rows(), rbm.units()], &rbm.device()), stream),
         };
-        Ok(Self { config, hidden, ladder })
+        Ok(Self { config, hidden, tempering })
     }
 
     /// Moves the chains on. Tempering leads towards independent units with the given mean states.
@@ -84,10 +84,10 @@ impl Chains {
                 let path = Path::new(rbm, means[0].clone(), means[1].clone());
                 let visible;
                 (visible, self.hidden) =
-                    self.ladder.follow(&path, self.hidden.clone(), Route::level(steps, stream));
+                    self.tempering.follow(&path, self.hidden.clone(), Route::level(steps, stream));
                 Phase::of(rbm, visible)
             }
-            Sampler::Exact => Phase::exact(rbm, self.hidden.clone()),
+            Sampler::Exact => Phase::exact(rbm, self.hidden.clone()).0,
         }
     }
 }

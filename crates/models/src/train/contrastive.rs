@@ -150,7 +150,7 @@ impl<V: Units, H: BinaryUnits> Contrastive<V, H> {
 
 impl<V: Units, H: BinaryUnits> Trainer for Contrastive<V, H> {
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
-        self.chains.ladder.reset();
+        self.chains.tempering.reset();
         on_worker(|| {
             for step in self.pace.steps(number, examples.rows()) {
                 let rbm = self.rbm.take().expect(PRESENT);
@@ -194,6 +194,6 @@ impl<V: Units, H: BinaryUnits> Trainer for Contrastive<V, H> {
     }
 
     fn swap_rates(&self) -> Vec<f32> {
-        self.chains.ladder.swap_rates()
+        self.chains.tempering.swap_rates()
     }
 }

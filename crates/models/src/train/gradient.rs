@@ -3,7 +3,7 @@
 //! ∂ ln p(data)/∂W = ⟨statistic(v) hᵀ⟩ over the data − ⟨statistic(v) hᵀ⟩ over the model.
 
 use burn::prelude::*;
-use harmonium_kernels::{Term, product};
+use harmonium_kernels::Term;
 
 use super::phase::Phase;
 use crate::{BinaryUnits, Rbm, Units};
@@ -23,16 +23,12 @@ impl<'a> Gradient<'a> {
         data: &'a Phase,
         model: &'a Phase,
     ) -> Self {
-        let hidden_gradients = |phase: &Phase| {
-            let input = || product(phase.statistic.clone(), rbm.weight.val());
-            rbm.hidden.gradients(phase.hidden.clone(), &input)
-        };
         let contrast = |of_data: &[Tensor<2>], of_model: &[Tensor<2>]| -> Vec<Tensor<1>> {
             of_data.iter().zip(of_model).map(|(up, down)| data.contrast(up, model, down)).collect()
         };
         let units = [
             contrast(&data.visible_gradients, &model.visible_gradients),
-            contrast(&hidden_gradients(data), &hidden_gradients(model)),
+            contrast(&data.hidden_gradients(rbm), &model.hidden_gradients(rbm)),
         ];
         Self { data, model, units, offsets: None }
     }

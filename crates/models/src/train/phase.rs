@@ -18,29 +18,62 @@ impl Phase {
     /// Visible states, with the hidden units summed out.
     pub fn of<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>, visible: Tensor<2>) -> Self {
         let statistic = rbm.visible.statistic(visible.clone());
-        let hidden = rbm.hidden.mean(product(statistic.clone(), rbm.weight.val()));
+        let input = product(statistic.clone(), rbm.weight.val());
+        Self::from_parts(rbm, [visible, statistic, input])
+    }
+
+    /// The same, given what the hidden units receive.
+    pub fn from_input<V: Units, H: BinaryUnits>(
+        rbm: &Rbm<V, H>,
+        visible: Tensor<2>,
+        input: Tensor<2>,
+    ) -> Self {
+        Self::from_parts(rbm, [visible.clone(), rbm.visible.statistic(visible), input])
+    }
+
+    fn from_parts<V: Units, H: BinaryUnits>(
+        rbm: &Rbm<V, H>,
+        [visible, statistic, input]: [Tensor<2>; 3],
+    ) -> Self {
+        let hidden = rbm.hidden.mean(input);
         let visible_gradients =
             rbm.visible.gradients(visible, &|| rbm.visible_input(hidden.clone()));
         Self { statistic, hidden, visible_gradients, probabilities: None }
     }
 
-    /// Every hidden state, with the visible units summed out.
-    pub fn exact<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>, hidden: Tensor<2>) -> Self {
+    /// The same rows, each with its probability.
+    pub fn weighted(self, probabilities: Tensor<1>) -> Self {
+        Self { probabilities: Some(probabilities.unsqueeze_dim(1)), ..self }
+    }
+
+    /// Hidden states with the visible units summed out, and their unnormalised log-probabilities.
+    pub fn exact<V: Units, H: BinaryUnits>(
+        rbm: &Rbm<V, H>,
+        hidden: Tensor<2>,
+    ) -> (Self, Tensor<1>) {
         let input = rbm.visible_input(hidden.clone());
         let log_weights =
             rbm.visible.log_normalizer(input.clone()) - rbm.hidden.energy(hidden.clone());
-        Self {
+        let phase = Self {
             statistic: rbm.visible.statistic(rbm.visible.mean(input.clone())),
             hidden,
             visible_gradients: rbm.visible.mean_gradients(input),
-            probabilities: Some(softmax(log_weights, 0).unsqueeze_dim(1)),
-        }
+            probabilities: None,
+        };
+        // States that are all but impossible would give denormal products, which are slow.
+        (phase.weighted(softmax(log_weights.clone(), 0).clamp_min(1e-20)), log_weights)
+    }
+
+    /// The twin of `visible_gradients`.
+    pub fn hidden_gradients<V: Units, H: BinaryUnits>(&self, rbm: &Rbm<V, H>) -> Vec<Tensor<2>> {
+        let input = || product(self.statistic.clone(), rbm.weight.val());
+        rbm.hidden.gradients(self.hidden.clone(), &input)
     }
 
     /// The average over this phase's rows.
     pub fn mean(&self, rows: &Tensor<2>) -> Tensor<1> {
         match &self.probabilities {
-            Some(probabilities) => column_sums(rows.clone() * probabilities.clone()),
+            Some(probabilities) => product(probabilities.clone().t(), rows.clone()).squeeze_dim(0),
             None => column_sums(rows.clone()) / rows.dims()[0] as f32,
         }
     }

@@ -26,6 +26,11 @@ pub trait Trainer: Send {
     fn swap_rates(&self) -> Vec<f32> {
         Vec::new()
     }
+
+    /// The model's ln Z, if the trainer has an estimate from chains that it has not learned from.
+    fn log_partition(&self) -> Option<f64> {
+        None
+    }
 }
 
 /// Whether any parameter is NaN or absurdly large. Binary units bound their gradients, so they can

@@ -1,6 +1,6 @@
 //! The set of states of a layer.
 
-use std::{f64::consts::TAU, ops::Range};
+use std::f64::consts::TAU;
 
 use burn::prelude::*;
 use harmonium_kernels::{Stream, matrix};
@@ -98,8 +98,25 @@ impl States {
         }
     }
 
+    /// Every discrete state, in chunks that fit a processor's cache when each row gives so many values.
+    pub(crate) fn chunks(
+        self,
+        width: usize,
+        device: &Device,
+    ) -> impl Iterator<Item = Tensor<2>> + use<> {
+        let (count, size, device) =
+            (self.count() as usize, ((1 << 18) / width).max(64), device.clone());
+        (0..count)
+            .step_by(size)
+            .map(move |first| self.list(first..count.min(first + size), &device))
+    }
+
     /// The discrete states with the given numbers, one in each row.
-    pub(crate) fn list(&self, numbers: Range<usize>, device: &Device) -> Tensor<2> {
+    pub(crate) fn list(
+        &self,
+        numbers: impl ExactSizeIterator<Item = usize>,
+        device: &Device,
+    ) -> Tensor<2> {
         let value = |number: usize, column: usize| match *self {
             Self::Binary { off, on, .. } => [off, on][number >> column & 1],
             Self::OneHot { .. } | Self::Real { .. } => f32::from(number == column),

@@ -83,6 +83,7 @@ impl Coins {
                 let before = self.log_odds(strip, fields, from);
                 let after = self.log_odds(strip, fields, to);
                 let mut terms = [[0.0; WIDTH]; 3];
+                #[expect(clippy::needless_range_loop, reason = "a lane indexes five things")]
                 for lane in 0..WIDTH {
                     let (before, after) = (before(lane), after(lane));
                     terms[0][lane] = scalar::positive_part(after) - scalar::positive_part(before);

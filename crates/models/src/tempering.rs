@@ -10,7 +10,7 @@ use crate::{
 
 /// Chains at several β, whose neighbours trade states by Metropolis's rule.
 /// The rows go rung by rung, from β = 1 down.
-pub struct Ladder {
+pub struct Tempering {
     /// The β of each rung, and the same as a column with a value for each row.
     rungs: Vec<f32>,
     beta: Tensor<2>,
@@ -19,7 +19,7 @@ pub struct Ladder {
     swaps: [Tensor<2>; 2],
 }
 
-impl Ladder {
+impl Tempering {
     pub fn new(rungs: usize, chains: usize, device: &Device) -> Self {
         // The energy's variance grows with β, so the rungs lie closer together near 1.
         let beta = |rung: usize| 1.0 - (rung as f32 / (rungs - 1).max(1) as f32).powf(1.5);

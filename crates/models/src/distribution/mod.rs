@@ -1,0 +1,19 @@
+//! Training that keeps a distribution's clusters in proportion.
+//!
+//! Once data has separate clusters, Gibbs chains no longer cross between them, so nothing tells
+//! ordinary training that one has too much weight. Three things mend that here:
+//!
+//! - a *core* of a few hidden units is fitted by its exact likelihood, and can be sampled exactly;
+//! - a *ladder* of snapshots leads from the core to the model, and fresh chains climb it each epoch;
+//! - within an epoch, chains carry importance weights that follow every update.
+
+mod core;
+mod ladder;
+mod lbfgs;
+mod metric;
+mod population;
+mod trainer;
+mod update;
+
+pub(crate) use self::ladder::Ladder;
+pub use self::trainer::{Equilibrium, EquilibriumConfig};

@@ -1,0 +1,247 @@
+//! The trainer: the core in the first epoch, and weighted chains in every later one.
+
+use std::sync::Arc;
+
+use burn::prelude::*;
+use harmonium_kernels::{Stream, normal, on_worker, to_vec, vector};
+
+use super::{core, ladder::Ladder, metric::Metric, population::Population, update::Update};
+use crate::{
+    Annealing, BinaryUnits, Encoder, Examples, Generative, Layer, ModelError, Moments, Pace, Rbm,
+    States, Tensors, Trainer, Units,
+    error::{require, require_some},
+    likelihood::mean_and_deviation,
+    train::has_diverged,
+};
+
+/// An epoch repeats its pass over the rows until it has made so many updates.
+const UPDATES: usize = 250;
+/// The Gibbs steps in which fresh chains climb the ladder.
+const CLIMB: usize = 1000;
+/// The most operations in an exact sum that takes the place of a climb.
+const EXACT_WORK: f64 = 2e9;
+/// The share of the chains that must count. Past that their weights are evened out, so that a model
+/// whose every step scatters them is trained much as by plain persistent chains.
+const EVENNESS: f64 = 0.6;
+
+/// The settings of [`Equilibrium`].
+#[derive(Clone, Copy, Debug, derive_setters::Setters)]
+#[non_exhaustive]
+pub struct EquilibriumConfig {
+    /// The number of chains: 256 by default.
+    pub chains: usize,
+    /// The Gibbs steps for each update: 5 by default.
+    pub gibbs_steps: usize,
+    /// The standard deviation of the first weights outside the core: 0.05 by default.
+    pub weight_scale: f32,
+}
+
+impl Default for EquilibriumConfig {
+    fn default() -> Self {
+        Self { chains: 256, gibbs_steps: 5, weight_scale: 0.05 }
+    }
+}
+
+/// Trains an [`Rbm`] as a distribution, with chains that stay at equilibrium.
+///
+/// The [`Pace`]'s rate is how far an update moves the distribution: the standard deviation, in nats,
+/// of the change in its samples' log-probabilities. The length of a step adapts to that.
+pub struct Equilibrium<V, H> {
+    rbm: Rbm<V, H>,
+    pace: Pace,
+    config: EquilibriumConfig,
+    /// The length of a step, for a rate of 1.
+    gain: f32,
+    /// The epochs that have been run.
+    epochs: usize,
+    /// Once there is a core: the ladder, and chains fresh from it, which need not be saved.
+    climbed: Option<(Ladder<V, H>, Population)>,
+    log_partition: Option<f64>,
+}
+
+impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
+    /// A trainer for these visible units and so many hidden ones.
+    pub fn new(
+        visible: V,
+        units: usize,
+        pace: Pace,
+        config: EquilibriumConfig,
+    ) -> Result<Self, ModelError> {
+        pace.check()?;
+        require_some(config.gibbs_steps, "gibbs-steps")?;
+        require(config.chains >= 10, "chains", "at least 10 for this goal", config.chains as f64)?;
+        let hidden = H::from_moments(&Moments::constant(units, 0.5, &visible.devices()[0]));
+        let rbm = Rbm::new(visible, hidden, 0.0, pace.stream);
+        Ok(Self { rbm, pace, config, gain: 0.01, epochs: 0, climbed: None, log_partition: None })
+    }
+
+    /// The model as it stands.
+    pub fn model(&self) -> &Rbm<V, H> {
+        &self.rbm
+    }
+
+    /// Rows as states. Real values get a little noise, which keeps σ from shrinking to nothing on a
+    /// column of few values.
+    fn observe(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
+        match self.rbm.visible.states() {
+            States::Real { deviations } => normal(rows, deviations.full_like(0.02), stream),
+            States::Binary { .. } | States::OneHot { .. } => self.rbm.sample_inputs(rows, stream),
+        }
+    }
+
+    /// At most so many of the rows, and fewer if they are very wide.
+    fn some(&self, examples: &Examples, most: usize, stream: Stream) -> Tensor<2> {
+        let chosen =
+            stream.subset(most.min(((1 << 24) / examples.width()).max(100)), examples.rows());
+        self.observe(examples.batch(&chosen).inputs, stream.named("states"))
+    }
+
+    /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
+    ///
+    /// A core as sharp as the data allows would freeze the chains, so it is held back. Real units
+    /// need large weights wherever σ is small.
+    fn penalties(&self) -> [f32; 2] {
+        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [16.0, 1.0] }
+    }
+
+    fn fit_core(&mut self, examples: &Examples) -> Ladder<V, H> {
+        let stream = self.pace.stream.named("core");
+        let rows = self.some(examples, 10_000, stream.named("rows"));
+        let core = core::fit(
+            self.rbm.visible.clone(),
+            self.rbm.units(),
+            rows,
+            self.penalties()[0],
+            stream,
+        );
+        let ladder = Ladder { core, rungs: Vec::new() };
+        self.rbm = ladder.foot(self.rbm.units());
+        ladder
+    }
+
+    /// New chains for the model as it stands.
+    fn fresh(&self, ladder: &Ladder<V, H>) -> Result<Population, ModelError> {
+        let (count, stream) = (self.config.chains, self.pace.stream.named("fresh").at(self.epochs));
+        if self.rbm.exact_work() <= EXACT_WORK {
+            let (visible, log_partition) = self.rbm.sample_exactly(count, stream)?;
+            return Ok(Population::exact(visible, log_partition));
+        }
+        Ok(ladder.way(&self.rbm, CLIMB, Rbm::clone).climb(count, false, stream)?.0)
+    }
+
+    /// ln Z by the chains, or what the data's side shows it to be at least. A climb can miss modes,
+    /// and an epoch must not be kept for that.
+    fn checked_log_partition(
+        &self,
+        ladder: &Ladder<V, H>,
+        chains: &Population,
+        examples: &Examples,
+    ) -> Result<f64, ModelError> {
+        if self.rbm.exact_work() <= EXACT_WORK {
+            return Ok(chains.log_partition());
+        }
+        let (annealing, stream) =
+            (Annealing::default().runs(64), self.pace.stream.named("reverse"));
+        let rows = self.some(examples, annealing.runs, stream);
+        let way = ladder.way(&self.rbm, CLIMB, Rbm::clone);
+        let reverse = way.anneal(Some(rows), annealing, stream.at(self.epochs))?;
+        Ok(chains.log_partition().max(reverse.log_partition - 2.0 * reverse.log_partition_se))
+    }
+
+    /// One epoch of updates. The model becomes the mean of the last quarter, which has less noise.
+    fn descend(
+        &mut self,
+        ladder: &Ladder<V, H>,
+        mut chains: Population,
+        examples: &Examples,
+    ) -> Result<(), ModelError> {
+        let (stream, is_first) =
+            (self.pace.stream.named("epoch").at(self.epochs), self.epochs == 1);
+        if is_first {
+            let (idle, scale) = (ladder.core.units(), self.config.weight_scale);
+            self.rbm = self.rbm.stirred(idle, scale, chains.visible, stream.named("weights"));
+            chains = self.fresh(ladder)?;
+        }
+        let batches = examples.rows().div_ceil(self.pace.batch);
+        let passes = UPDATES.div_ceil(batches);
+        let (pace, before) =
+            (self.pace.epochs((self.pace.epochs - 1).max(1) * passes), (self.epochs - 1) * passes);
+        let steps = (1..=passes).flat_map(|pass| pace.steps(before + pass, examples.rows()));
+        let decay = self.penalties()[1] / examples.rows() as f32 + pace.weight_decay;
+
+        let measure = |own: &Self, done: usize| {
+            Metric::new(&own.rbm, own.some(examples, 2000, stream.at(done)))
+        };
+        let (mut metric, mut mean) = (measure(self, 0), self.rbm.clone());
+        for (done, step) in (1..).zip(steps) {
+            // New units change fastest.
+            if is_first && done % 50 == 0 {
+                metric = measure(self, done);
+            }
+            chains.soften(EVENNESS);
+            chains.visible = self.rbm.gibbs(chains.visible, self.config.gibbs_steps, step.stream);
+            let batch =
+                self.observe(examples.batch(&step.rows).inputs, step.stream.named("inputs"));
+            let update = Update { metric: &metric, length: step.rate * self.gain, decay };
+            let rises;
+            (self.rbm, rises) = update.apply(&self.rbm, batch, &chains);
+            chains.reweigh(&rises);
+
+            let shortfall = (step.rate / mean_and_deviation(&rises).1 as f32).clamp(1e-3, 3.0);
+            self.gain = (self.gain * shortfall.powf(0.1)).min(pace.rate.recip());
+            let averaged = done.saturating_sub(passes * batches * 3 / 4);
+            if averaged > 0 {
+                mean = mean.towards(&self.rbm, 1.0 / averaged as f32);
+            }
+        }
+        self.rbm = mean;
+        Ok(())
+    }
+}
+
+impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
+    fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
+        on_worker(|| {
+            let mut ladder = match self.climbed.take() {
+                Some((ladder, chains)) => {
+                    self.descend(&ladder, chains, examples).map(|()| ladder)?
+                }
+                None => self.fit_core(examples),
+            };
+            if has_diverged(&self.rbm) {
+                return Err(self.pace.diverged(number));
+            }
+            self.epochs += 1;
+            ladder.extend(self.epochs, &self.rbm);
+            let chains = self.fresh(&ladder)?;
+            self.log_partition = Some(self.checked_log_partition(&ladder, &chains, examples)?);
+            self.climbed = Some((ladder, chains));
+            Ok(())
+        })
+    }
+
+    fn layer(&self) -> Arc<dyn Layer> {
+        Arc::new(self.rbm.clone())
+    }
+
+    fn state(&self) -> Tensors {
+        let mut state = Tensors::of(&self.rbm);
+        self.climbed.iter().for_each(|(ladder, _)| ladder.save(&mut state));
+        state.insert("progress", vector(vec![self.epochs as f32, self.gain], &self.rbm.device()));
+        state
+    }
+
+    fn restore(&mut self, state: &Tensors) -> Result<(), ModelError> {
+        self.rbm = state.fill(self.rbm.clone())?;
+        let progress = to_vec(state.get("progress", &Tensor::<1>::zeros([2], &self.rbm.device()))?);
+        (self.epochs, self.gain, self.log_partition) = (progress[0] as usize, progress[1], None);
+        let ladder = Ladder::load(state, &self.rbm, self.epochs)?.filter(|_| self.epochs > 0);
+        let climb = |ladder| on_worker(|| self.fresh(&ladder)).map(|chains| (ladder, chains));
+        self.climbed = ladder.map(climb).transpose()?;
+        Ok(())
+    }
+
+    fn log_partition(&self) -> Option<f64> {
+        self.log_partition
+    }
+}
