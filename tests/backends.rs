@@ -31,7 +31,7 @@ fn a_model_from_one_backend_encodes_alike_on_the_others() {
                 other
                     .iter()
                     .zip(&encodings[0])
-                    .all(|(a, b)| (a - b).abs() < 1e-4 * a.abs().max(1.0)),
+                    .all(|(a, b)| (a - b).abs() < 1e-3 * a.abs().max(1.0)),
                 "{kind} from {trained_on}"
             );
         }

@@ -53,11 +53,13 @@ fn files_of_every_version_give_their_recorded_outputs() {
             [(model.encode(&some).unwrap(), features), (found(&model, &some).scores, predictions)]
         {
             assert_eq!(found.dim(), recorded.to_array().dim());
+            // Patches may be multiplied as 16-bit numbers.
+            let tolerance = if name.ends_with("patches") { 5e-4 } else { 1e-4 };
             assert!(
                 found
                     .iter()
                     .zip(recorded.to_array())
-                    .all(|(&a, b)| (f64::from(a) - b).abs() < 1e-4),
+                    .all(|(&a, b)| (f64::from(a) - b).abs() < tolerance),
                 "{name}"
             );
         }

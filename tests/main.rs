@@ -4,6 +4,7 @@ mod backends;
 mod compatibility;
 mod conformance;
 mod custom;
+mod distribution;
 mod experiments;
 mod files;
 mod generative;

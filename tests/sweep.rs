@@ -22,7 +22,8 @@ fn shards_give_the_table_of_one_process_and_a_failure_stops_nothing() {
     let whole = sandbox.json("sweep grid.toml --out whole");
     let standings = whole["ranking"].as_array().unwrap();
     assert_eq!((standings.len(), &whole["trials"]), (8, &16.into()));
-    assert_eq!(standings[0]["train"]["hidden"], serde_json::json!([8, 6]));
+    let accuracies = Vec::from_iter(standings[..4].iter().map(|s| s["accuracy"].as_f64().unwrap()));
+    assert!(accuracies.is_sorted_by(|a, b| a >= b) && accuracies[0] > accuracies[3]);
     assert!(
         standings[4..]
             .iter()

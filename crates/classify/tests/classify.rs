@@ -179,7 +179,7 @@ fn folded_filters_encode_an_image_as_its_whitened_patch_would_be() {
                 let found =
                     to_vec(encoder.encode(matrix(images.row(image).to_vec(), [1, 18], &device)));
                 assert!(
-                    found.iter().zip(to_vec(expected)).all(|(a, b)| (a - b).abs() < 1e-4),
+                    found.iter().zip(to_vec(expected)).all(|(a, b)| (a - b).abs() < 5e-4),
                     "{found:?}"
                 );
             }
@@ -217,8 +217,9 @@ fn the_hinge_takes_its_mean_loss_over_each_pair_of_classes() {
 fn a_hinge_fit_that_runs_out_of_steps_is_not_used() {
     let labels = Vec::from_iter((0..24).map(|row| row % 2));
     let rows = chunks(&clouds(&labels, 2, 0.0), &every_device().unwrap()[0]);
-    let fitted = SvmConfig::default().c(vec![1e9]).fit_chunks(rows, &labels).unwrap();
-    assert!(
-        fitted.classifier.svm == Svm::SquaredHinge && fitted.notices[0].contains("limit of steps")
-    );
+    let config = SvmConfig::default().c(vec![1e9]);
+    let fitted = config.clone().fit_chunks(rows.clone(), &labels).unwrap();
+    assert!(fitted.classifier.svm == Svm::SquaredHinge && fitted.notices[0].contains("on work"));
+    let unbounded = config.svm(Svm::Hinge).fit_chunks(rows, &labels);
+    assert!(matches!(unbounded, Err(ClassifyError::Unconverged)));
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{ClassifySettings, Goal, Grid, Settings, Sweep, experiments::Study};
+use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
 
 use super::context::{Context, with_out};
 use crate::{
@@ -13,17 +13,14 @@ use crate::{
 
 impl<'a> Context<'a> {
     pub(super) fn demo(self, args: args::Demo) -> Result<(), Failure> {
-        let settings = Settings::default()
-            .goal(Goal::Distribution)
-            .hidden(vec![args.hidden])
-            .epochs(args.epochs);
+        let settings = Settings::default().hidden(vec![args.hidden]).epochs(args.epochs);
         let demo = Study::new(&args.out)
             .backend(self.backend)
             .seed(args.seed)
             .observe(self.console.observer())
             .demo(&settings)?;
         self.console.relay(&demo.classification.notices, &demo.classification.warnings);
-        let files = ["filters.png", "report.html", "model.safetensors"]
+        let files = ["filters.png", "report.html", "model.safetensors", "generator.safetensors"]
             .map(|name| args.out.join(name).display().to_string());
         let raw = format!("the same SVM on raw pixels: {:.2}%", demo.raw_accuracy * 100.0);
         self.console.result(

@@ -68,12 +68,9 @@ impl Context<'_> {
         )
     }
 
-    fn wrote(self, out: &Path, [rows, width]: [usize; 2]) -> Result<(), Failure> {
-        let out = out.display().to_string();
-        self.console.result(
-            json!({"out": out, "rows": rows, "width": width}),
-            format!("wrote {rows} rows of {width} to {out}"),
-        )
+    fn wrote(self, out: &Path, shape: [usize; 2]) -> Result<(), Failure> {
+        let (json, text) = written(out, shape);
+        self.console.result(json, text)
     }
 
     pub(super) fn encode(self, args: args::Encode) -> Result<(), Failure> {
@@ -134,7 +131,9 @@ impl Context<'_> {
             self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
         }
         samples.save(&args.out)?;
-        self.wrote(&args.out, samples.rows.dim().into())
+        let (mut json, text) = written(&args.out, samples.rows.dim().into());
+        json["method"] = json!(samples.method);
+        self.console.result(json, text)
     }
 
     pub(super) fn compare(self, args: args::Compare) -> Result<(), Failure> {
@@ -199,4 +198,11 @@ impl Context<'_> {
             format!("{}\nwrote {out}", report.findings().join("\n")),
         )
     }
+}
+
+/// What is said of a matrix that has been written, as JSON and as text.
+fn written(out: &Path, [rows, width]: [usize; 2]) -> (serde_json::Value, String) {
+    let out = out.display().to_string();
+    let text = format!("wrote {rows} rows of {width} to {out}");
+    (json!({"out": out, "rows": rows, "width": width}), text)
 }

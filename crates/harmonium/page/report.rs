@@ -42,6 +42,15 @@ impl Model {
     /// A page that shows what the model learned. Data adds whatever must be measured on rows, and
     /// labels add the information profile.
     pub fn report(&self, data: Option<&Dataset>) -> Result<Report> {
+        self.report_with_samples_of(self, data)
+    }
+
+    /// The same, with the samples and the likelihood of another model of the same input.
+    pub(crate) fn report_with_samples_of(
+        &self,
+        generator: &Self,
+        data: Option<&Dataset>,
+    ) -> Result<Report> {
         let layers = self.stack().stages().iter().map(|stage| {
             format!("{} {} × {}", stage.layer.kind(), stage.layer.inputs(), stage.layer.units())
         });
@@ -49,13 +58,13 @@ impl Model {
         let mut page = Page::new(if title.is_empty() { "No layers".into() } else { title });
         let rows = data.map(|data| self.bottom_rows(data)).transpose()?;
         on_worker(|| {
-            let (verdict, blocks) = self.distribution_blocks(rows.as_ref());
+            let (verdict, blocks) = generator.distribution_blocks(rows.as_ref());
             // A page has no front end to spell the settings for it.
             let spelt = |text: String| {
                 text.replace("`goal = distribution`", "--goal distribution").replace('`', "")
             };
             page.findings
-                .extend(verdict.map(spelt).into_iter().chain(self.likelihood_finding(data)));
+                .extend(verdict.map(spelt).into_iter().chain(generator.likelihood_finding(data)));
             self.report_layers(&mut page, rows.as_ref());
             page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)

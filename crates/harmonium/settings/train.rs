@@ -153,8 +153,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub subset_size: Option<usize>,
 
-    /// The share of rows held out from training. Default: 0, or for a model that sees labels 0.2,
-    /// and 0.1 from 10,000 rows up.
+    /// The share of rows held out from training. Default: 0; for a model that sees labels 0.2, and
+    /// 0.1 from 10,000 rows up; for a distribution 0.1, but at most 2,000 rows.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
     /// Holds out the last rows, as suits a time series, and not a stratified sample. Default: false.

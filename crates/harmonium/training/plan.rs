@@ -67,7 +67,6 @@ impl DataPlan {
         let is_flat = patches.is_none() || hidden.len() == 1;
         require(is_flat, "hidden", "a single number when training on patches", &shown)?;
 
-        let Settings { goal, keep, .. } = *choices.offered();
         let usual =
             match () {
                 () if has_validation => 0.0,

@@ -94,6 +94,10 @@ impl<'a> Run<'a> {
             .review(&self.history, &Vec::from_iter(self.snapshots.keys().copied()));
         self.history.kept_epoch = kept;
         self.snapshots.retain(|epoch, _| needed.contains(epoch));
+        if self.is_done() {
+            let finished = self.trainer.finish(&*self.snapshots[&kept], kept, self.examples)?;
+            self.snapshots.extend(finished.map(|layer| (kept, layer)));
+        }
         Ok((epoch, layer))
     }
 

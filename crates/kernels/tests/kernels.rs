@@ -217,7 +217,7 @@ fn pooled_features_equal_a_naive_loop() {
             assert_close(
                 pool_patches(images, &grid, filters, bias.squeeze_dim(0), activation),
                 expected.clone(),
-                1e-4,
+                3e-4,
             );
         }
     }

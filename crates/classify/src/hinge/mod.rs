@@ -30,6 +30,11 @@ fn budget(features: &Features) -> f64 {
     1.5e9 + rows * width * (4.0 * width).min(2000.0)
 }
 
+/// The visits that any forecast may make. Rows that can be separated take many passes, however few.
+fn fewest_visits(rows: usize) -> usize {
+    (20 * rows).max(300 * rows.min(1000))
+}
+
 /// The work of one fit: the kernel matrix, and a look at each row in each step.
 fn work(rows: usize, width: usize, steps: usize) -> f64 {
     rows as f64 * (rows as f64 * (width as f64 + 80.0) + 10.0 * steps as f64)
@@ -71,7 +76,7 @@ pub fn fit(
             return Ok((Vec::new(), 0.0));
         }
         let Forecast { margins, moves } =
-            forecast(&pair, most_visits.max(20 * pair.examples.len()));
+            forecast(&pair, most_visits.max(fewest_visits(pair.examples.len())));
         let working = pair.near(&margins);
         match moves {
             _ if working.len() > MAX_WORKING_SET => Err(ClassifyError::WorkingSet(MAX_WORKING_SET)),

@@ -62,6 +62,12 @@ impl<V: Units, H: BinaryUnits> Ladder<V, H> {
         }
     }
 
+    /// The ladder as it was after an epoch.
+    pub fn up_to(&self, epoch: usize) -> Self {
+        let rungs = self.rungs.iter().filter(|&&(own, _)| own <= epoch);
+        Self { core: self.core.clone(), rungs: rungs.cloned().collect() }
+    }
+
     /// The core, with idle units added up to this number.
     pub fn foot(&self, units: usize) -> Rbm<V, H> {
         let idle = H::OFF + IDLE_ACTIVITY * (H::ON - H::OFF);

@@ -1,12 +1,14 @@
 //! Training that keeps a distribution's clusters in proportion.
 //!
 //! Once data has separate clusters, Gibbs chains no longer cross between them, so nothing tells
-//! ordinary training that one has too much weight. Three things mend that here:
+//! ordinary training that one has too much weight. Four things mend that here:
 //!
 //! - a *core* of a few hidden units is fitted by its exact likelihood, and can be sampled exactly;
 //! - a *ladder* of snapshots leads from the core to the model, and fresh chains climb it each epoch;
-//! - within an epoch, chains carry importance weights that follow every update.
+//! - within an epoch, chains carry importance weights that follow every update;
+//! - at the end, many fresh chains balance the clusters of the model that is kept.
 
+mod balance;
 mod core;
 mod ladder;
 mod lbfgs;

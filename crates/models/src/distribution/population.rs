@@ -1,7 +1,7 @@
 //! Chains with importance weights, which stand for a distribution that they did not come from.
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, select_rows};
+use harmonium_kernels::{Stream, select_rows, vector};
 
 use crate::likelihood::{effective_sample_size, log_mean_exp};
 
@@ -28,9 +28,15 @@ impl Population {
     }
 
     /// Each chain's share of the whole weight.
-    pub fn shares(&self) -> Vec<f64> {
+    fn shares(&self) -> Vec<f64> {
         let total = self.log_partition() + (self.log_weights.len() as f64).ln();
         self.log_weights.iter().map(|log_weight| (log_weight - total).exp()).collect()
+    }
+
+    /// The same, on the chains' device.
+    pub fn shares_tensor(&self) -> Tensor<1> {
+        let shares = self.shares().into_iter().map(|share| share as f32);
+        vector(shares.collect(), &self.visible.device())
     }
 
     pub fn reweigh(&mut self, rises: &[f64]) {

@@ -1,6 +1,6 @@
 //! The trainer: the core in the first epoch, and weighted chains in every later one.
 
-use std::sync::Arc;
+use std::{any::Any, sync::Arc};
 
 use burn::prelude::*;
 use harmonium_kernels::{Stream, normal, on_worker, to_vec, vector};
@@ -23,6 +23,8 @@ const EXACT_WORK: f64 = 2e9;
 /// The share of the chains that must count. Past that their weights are evened out, so that a model
 /// whose every step scatters them is trained much as by plain persistent chains.
 const EVENNESS: f64 = 0.6;
+/// The kept model is balanced by this many chains for each that training had.
+const BALANCING_CHAINS: usize = 8;
 
 /// The settings of [`Equilibrium`].
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -239,6 +241,32 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
         let climb = |ladder| on_worker(|| self.fresh(&ladder)).map(|chains| (ladder, chains));
         self.climbed = ladder.map(climb).transpose()?;
         Ok(())
+    }
+
+    fn finish(
+        &self,
+        kept: &dyn Layer,
+        epoch: usize,
+        examples: &Examples,
+    ) -> Result<Option<Arc<dyn Layer>>, ModelError> {
+        let (kept, stream): (&dyn Any, _) = (kept, self.pace.stream.named("balance"));
+        let (Some(rbm), Some((ladder, _))) = (kept.downcast_ref::<Rbm<V, H>>(), &self.climbed)
+        else {
+            return Ok(None);
+        };
+        on_worker(|| {
+            let count = BALANCING_CHAINS * self.config.chains;
+            let (chains, evenness) = if rbm.is_enumerable() {
+                let (visible, log_partition) = rbm.sample_exactly(2 * count, stream)?;
+                (Population::exact(visible, log_partition), 1.0)
+            } else {
+                ladder.up_to(epoch).way(rbm, CLIMB, Rbm::clone).climb(count, true, stream)?
+            };
+            // Too few would add more noise than they take away.
+            let are_enough = evenness * count as f64 >= 200.0;
+            let balanced = || rbm.balanced(self.some(examples, 10_000, stream), &chains);
+            Ok(are_enough.then(|| Arc::new(balanced()) as Arc<dyn Layer>))
+        })
     }
 
     fn log_partition(&self) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! One update: a step up the likelihood, which the chains' weights then follow.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{add_products, add_scaled, vector};
+use harmonium_kernels::{add_products, add_scaled};
 
 use super::{
     metric::{Change, Metric},
@@ -32,8 +32,7 @@ impl Update<'_> {
     ) -> (Rbm<V, H>, Vec<f64>) {
         let input = rbm.hidden_input(chains.visible.clone());
         let before = rbm.free_energy_from(chains.visible.clone(), input.clone());
-        let shares = chains.shares().into_iter().map(|share| share as f32);
-        let shares = vector(shares.collect(), &rbm.device());
+        let shares = chains.shares_tensor();
         let model = Phase::from_input(rbm, chains.visible.clone(), input).weighted(shares.clone());
         let next = self.stepped(rbm, &Phase::of(rbm, batch), &model);
 

@@ -19,4 +19,4 @@ pub use self::{
     pace::{Pace, Schedule},
     trainer::Trainer,
 };
-pub(crate) use self::{pace::Step, phase::Phase, trainer::has_diverged};
+pub(crate) use self::{phase::Phase, trainer::has_diverged};

@@ -31,6 +31,17 @@ pub trait Trainer: Send {
     fn log_partition(&self) -> Option<f64> {
         None
     }
+
+    /// A better model than the one that was `kept` from an `epoch`, if the trainer has a last touch
+    /// for it. It is called once, when the run has ended.
+    fn finish(
+        &self,
+        _kept: &dyn Layer,
+        _epoch: usize,
+        _examples: &Examples,
+    ) -> Result<Option<Arc<dyn Layer>>, ModelError> {
+        Ok(None)
+    }
 }
 
 /// Whether any parameter is NaN or absurdly large. Binary units bound their gradients, so they can

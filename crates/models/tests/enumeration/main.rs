@@ -1,6 +1,7 @@
 //! Tiny models of every unit type, against sums over all their states.
 
 mod distribution;
+mod equilibrium;
 mod likelihood;
 mod reference;
 mod spin;

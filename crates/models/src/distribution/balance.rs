@@ -1,0 +1,46 @@
+//! The last touch: giving each cluster its share.
+//!
+//! A cluster that is a tenth too large costs a fraction of a nat, so neither the noise of a few
+//! hundred chains nor the choice of an epoch takes much care over it. Here many fresh chains set the
+//! hidden biases, along the few directions in which the data's hidden units vary most. That is
+//! maximum likelihood over those directions alone, by importance sampling.
+
+use burn::prelude::*;
+use harmonium_kernels::{product, vector};
+
+use super::population::Population;
+use crate::{BinaryUnits, Components, Rbm, Units, likelihood::to_doubles};
+
+/// The noise of n chains costs about 1/2n nat for each direction.
+const DIRECTIONS: usize = 16;
+const ROUNDS: usize = 30;
+/// The chains no longer stand for a model whose weights for them are this much less even.
+const LEAST_EVENNESS: f64 = 0.3;
+
+impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+    /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is.
+    pub(super) fn balanced(&self, rows: Tensor<2>, chains: &Population) -> Self {
+        let [of_rows, of_chains] = [rows, chains.visible.clone()].map(|v| self.hidden_input(v));
+        let Components { directions, variances, .. } =
+            Components::of(self.hidden.mean(of_rows.clone()), DIRECTIONS);
+        // Half of Newton's step, and less where there is little to measure.
+        let lengths = variances.iter().map(|variance| 0.5 / (variance + 0.05));
+        let steps = directions.clone() * vector(lengths.collect(), &self.device()).unsqueeze_dim(1);
+        let before = self.hidden.log_normalizer(of_chains.clone());
+
+        let (mut hidden, mut weighted) = (self.hidden.clone(), chains.clone());
+        for _ in 0..ROUNDS {
+            let gap = hidden.mean(of_rows.clone()).mean_dim(0)
+                - product(weighted.shares_tensor().unsqueeze(), hidden.mean(of_chains.clone()));
+            let shift = product(product(gap, directions.clone().t()), steps.clone());
+            let next = hidden.clone().shifted(shift.squeeze_dim(0));
+            weighted = chains.clone();
+            weighted.reweigh(&to_doubles(next.log_normalizer(of_chains.clone()) - before.clone()));
+            if weighted.evenness() < LEAST_EVENNESS * chains.evenness() {
+                break;
+            }
+            hidden = next;
+        }
+        Self { hidden, ..self.clone() }
+    }
+}
