@@ -19,7 +19,8 @@ pub const FIXTURES: [&str; 6] = ["rbm", "grbm", "stack", "drbm", "ssbe", "patche
 
 /// The path of each model of each format version, without its extension.
 pub fn every_fixture() -> impl Iterator<Item = String> {
-    (1..=FORMAT_VERSION).flat_map(|version| FIXTURES.map(|name| format!("v{version}/{name}")))
+    let of_version = |version| FIXTURES.map(|name| format!("v{version}/{name}"));
+    (1..=FORMAT_VERSION).flat_map(of_version).chain(["v2/ladder".into()])
 }
 
 fn fixture(name: &str) -> PathBuf {

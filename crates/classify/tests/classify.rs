@@ -220,6 +220,6 @@ fn a_hinge_fit_that_runs_out_of_steps_is_not_used() {
     let config = SvmConfig::default().c(vec![1e9]);
     let fitted = config.clone().fit_chunks(rows.clone(), &labels).unwrap();
     assert!(fitted.classifier.svm == Svm::SquaredHinge && fitted.notices[0].contains("on work"));
-    let unbounded = config.svm(Svm::Hinge).fit_chunks(rows, &labels);
+    let unbounded = config.svm(Some(Svm::Hinge)).fit_chunks(rows, &labels);
     assert!(matches!(unbounded, Err(ClassifyError::Unconverged)));
 }

@@ -2,10 +2,11 @@
 
 use burn::prelude::*;
 use harmonium_kernels::{Stream, to_vec, vector};
-use harmonium_models::{Examples, Generative, Layer, Sampling};
+use harmonium_models::{Annealing, Estimate, Examples, Generative, Layer, Sampling, Saved};
 
 use super::baseline::Baseline;
 use crate::{
+    error::Result,
     model::Model,
     statistics::{MEASURED_ROWS, activity, fixed_sample},
 };
@@ -50,4 +51,35 @@ impl Model {
         };
         means.map(|values| vector(values, self.device()))
     }
+}
+
+/// ln Z by annealing forwards, and in reverse from the `start` rows.
+///
+/// A ladder is tried first. If its two estimates are far apart, independent units with the `base` means
+/// are tried too, and are believed if they come closer and have missed nothing that the ladder found.
+pub fn bracket(
+    rbm: &dyn Generative,
+    saved: Saved<'_>,
+    base: [Tensor<1>; 2],
+    start: Tensor<2>,
+    annealing: Annealing,
+    stream: Stream,
+) -> Result<[Estimate; 2]> {
+    let directions = [(None, stream.named("forward")), (Some(start), stream.named("reverse"))];
+    let plain = || {
+        let anneal = |(rows, stream)| rbm.anneal_between(base.clone(), rows, annealing, stream);
+        directions.clone().map(anneal)
+    };
+    let [forward, reverse] =
+        directions.clone().map(|(rows, stream)| rbm.anneal_along(saved, rows, annealing, stream));
+    let Some(ladder) = forward?.zip(reverse?).map(<[Estimate; 2]>::from) else {
+        return Ok(plain());
+    };
+    let gap = |[forward, reverse]: [Estimate; 2]| reverse.log_partition - forward.log_partition;
+    if gap(ladder) < 0.5 {
+        return Ok(ladder);
+    }
+    let (plain, least) = (plain(), ladder[0].log_partition - 2.0 * ladder[0].log_partition_se);
+    let is_better = gap(plain).abs() < gap(ladder) && plain[0].log_partition > least;
+    Ok(if is_better { plain } else { ladder })
 }

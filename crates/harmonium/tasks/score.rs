@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use burn::Tensor;
 use harmonium_data::{Dataset, Ids, Summary, write_rows};
 use harmonium_kernels::{Stream, on_worker, to_array, to_vec};
 use harmonium_models::{Annealing, Estimate, Examples, Generative};
 use ndarray::Array2;
 use serde::Serialize;
 
-use super::{baseline::Baseline, partition::typical};
+use super::{
+    baseline::Baseline,
+    partition::{bracket, typical},
+};
 use crate::{
     error::{Error, Result, require},
     limits::check_matrix,
@@ -162,18 +164,11 @@ impl Model {
                 let some = typical(&rows, &score.row_scores);
                 let base =
                     self.annealing_base((&**layer, rbm), &baseline, &some, stream.named("base"));
-                let anneal = |rows: Option<Tensor<2>>, stream: Stream| {
-                    let along = rbm.anneal_along(stage.saved(), rows.clone(), annealing, stream);
-                    along.map(|along| {
-                        along.unwrap_or_else(|| {
-                            rbm.anneal_between(base.clone(), rows, annealing, stream)
-                        })
-                    })
-                };
-                let forward = anneal(None, stream.named("forward"))?;
-                score.note_forward(&forward, annealing.runs);
                 let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
-                score.note_reverse(&anneal(Some(start), stream.named("reverse"))?, &forward, mean);
+                let [forward, reverse] =
+                    bracket(rbm, stage.saved(), base, start, annealing, stream)?;
+                score.note_forward(&forward, annealing.runs);
+                score.note_reverse(&reverse, &forward, mean);
                 (forward.log_partition, forward.log_partition_se)
             };
             score.row_scores.iter_mut().for_each(|row| *row -= log_partition);

@@ -1,9 +1,9 @@
-//! The last touch: giving each cluster its share.
+//! Giving each cluster its share.
 //!
-//! A cluster that is a tenth too large costs a fraction of a nat, so neither the noise of a few
-//! hundred chains nor the choice of an epoch takes much care over it. Here many fresh chains set the
-//! hidden biases, along the few directions in which the data's hidden units vary most. That is
-//! maximum likelihood over those directions alone, by importance sampling.
+//! A cluster that is a tenth too large costs a fraction of a nat, so neither noisy steps nor the choice
+//! of an epoch take much care over it. Here fresh chains set the hidden biases, along the few
+//! directions in which the data's hidden units vary most. That is maximum likelihood over those
+//! directions alone, by importance sampling.
 
 use burn::prelude::*;
 use harmonium_kernels::{product, vector};
@@ -18,8 +18,9 @@ const ROUNDS: usize = 30;
 const LEAST_EVENNESS: f64 = 0.3;
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
-    /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is.
-    pub(super) fn balanced(&self, rows: Tensor<2>, chains: &Population) -> Self {
+    /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is,
+    /// and come back with the weights that make them stand for the new one.
+    pub(super) fn balanced(&self, rows: Tensor<2>, chains: &Population) -> (Self, Population) {
         let [of_rows, of_chains] = [rows, chains.visible.clone()].map(|v| self.hidden_input(v));
         let Components { directions, variances, .. } =
             Components::of(self.hidden.mean(of_rows.clone()), DIRECTIONS);
@@ -34,13 +35,13 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
                 - product(weighted.shares_tensor().unsqueeze(), hidden.mean(of_chains.clone()));
             let shift = product(product(gap, directions.clone().t()), steps.clone());
             let next = hidden.clone().shifted(shift.squeeze_dim(0));
-            weighted = chains.clone();
-            weighted.reweigh(&to_doubles(next.log_normalizer(of_chains.clone()) - before.clone()));
-            if weighted.evenness() < LEAST_EVENNESS * chains.evenness() {
+            let mut moved = chains.clone();
+            moved.reweigh(&to_doubles(next.log_normalizer(of_chains.clone()) - before.clone()));
+            if moved.evenness() < LEAST_EVENNESS * chains.evenness() {
                 break;
             }
-            hidden = next;
+            (hidden, weighted) = (next, moved);
         }
-        Self { hidden, ..self.clone() }
+        (Self { hidden, ..self.clone() }, weighted)
     }
 }

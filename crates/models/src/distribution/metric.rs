@@ -48,13 +48,6 @@ impl Damper {
         let (left, right) = (&self.directions, product(self.directions.clone(), columns.clone()));
         add_products(columns, 1.0, vec![Term { scale: -1.0, left: left.clone().t(), right }])
     }
-
-    /// For each row s, 1 + (s − mean)ᵀ D (s − mean), where D is the damping.
-    fn reach(&self, states: Tensor<2>) -> Tensor<2> {
-        let centred = states - self.mean.clone();
-        let along = product(centred.clone(), self.directions.clone().t());
-        centred.square().sum_dim(1) - along.square().sum_dim(1) + 1.0
-    }
 }
 
 pub struct Metric([Damper; 2]);
@@ -81,11 +74,5 @@ impl Metric {
             hidden.rows(by_hidden) - product(visible.mean.clone(), weight.clone()),
         ];
         Change { weight, inputs }
-    }
-
-    /// How much a step along each row's own gradient raises that row's unnormalised log-probability,
-    /// apart from a constant.
-    pub fn own_effect(&self, statistic: Tensor<2>, hidden: Tensor<2>) -> Tensor<1> {
-        (self.0[0].reach(statistic) * self.0[1].reach(hidden)).squeeze_dim(1)
     }
 }

@@ -6,7 +6,7 @@
 //! - a *core* of a few hidden units is fitted by its exact likelihood, and can be sampled exactly;
 //! - a *ladder* of snapshots leads from the core to the model, and fresh chains climb it each epoch;
 //! - within an epoch, chains carry importance weights that follow every update;
-//! - at the end, many fresh chains balance the clusters of the model that is kept.
+//! - before each epoch, and after the last, fresh chains balance the clusters.
 
 mod balance;
 mod core;

@@ -43,13 +43,15 @@ impl Population {
         self.log_weights.iter_mut().zip(rises).for_each(|(log_weight, rise)| *log_weight += rise);
     }
 
-    /// Shrinks the differences between the weights until they are at least this even.
-    pub fn soften(&mut self, least: f64) {
+    /// Draws the log-weights towards an `anchor`, until the rest of them is at least this even.
+    pub fn soften(&mut self, anchor: &[f64], least: f64) {
+        self.log_weights.iter_mut().zip(anchor).for_each(|(own, anchor)| *own -= anchor);
         let centre = self.log_weights.iter().sum::<f64>() / self.log_weights.len() as f64;
         self.log_weights.iter_mut().for_each(|log_weight| *log_weight -= centre);
         while self.evenness() < least {
             self.log_weights.iter_mut().for_each(|log_weight| *log_weight *= 0.95);
         }
+        self.reweigh(anchor);
     }
 
     /// So many chains of equal weight, in random order. Each old one is copied in proportion to its

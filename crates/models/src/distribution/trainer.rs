@@ -100,10 +100,11 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
 
     /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
     ///
-    /// A core as sharp as the data allows would freeze the chains, so it is held back. Real units
-    /// need large weights wherever σ is small.
-    fn penalties(&self) -> [f32; 2] {
-        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [16.0, 1.0] }
+    /// A core as sharp as the data allows would freeze the chains, so it is held back, though
+    /// never so far that a few rows teach it nothing. Real units need large weights wherever σ is small.
+    fn penalties(&self, examples: &Examples) -> [f32; 2] {
+        let core = (examples.rows() as f32 / 25.0).min(16.0);
+        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [core, core.min(1.0)] }
     }
 
     fn fit_core(&mut self, examples: &Examples) -> Ladder<V, H> {
@@ -113,7 +114,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             self.rbm.visible.clone(),
             self.rbm.units(),
             rows,
-            self.penalties()[0],
+            self.penalties(examples)[0],
             stream,
         );
         let ladder = Ladder { core, rungs: Vec::new() };
@@ -164,12 +165,21 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             self.rbm = self.rbm.stirred(idle, scale, chains.visible, stream.named("weights"));
             chains = self.fresh(ladder)?;
         }
+        let rows = self.some(examples, 2000, stream.named("balance"));
+        if chains.evenness() >= 0.2 {
+            (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains);
+        }
+        // By chance a cluster has too few chains, which must then weigh more. Were that softened away,
+        // each update would make up for it again, by enlarging the cluster itself.
+        let unweighted = Population::exact(chains.visible.clone(), 0.0);
+        let anchor = self.rbm.balanced(rows, &unweighted).1.log_weights;
+
         let batches = examples.rows().div_ceil(self.pace.batch);
         let passes = UPDATES.div_ceil(batches);
         let (pace, before) =
             (self.pace.epochs((self.pace.epochs - 1).max(1) * passes), (self.epochs - 1) * passes);
         let steps = (1..=passes).flat_map(|pass| pace.steps(before + pass, examples.rows()));
-        let decay = self.penalties()[1] / examples.rows() as f32 + pace.weight_decay;
+        let decay = self.penalties(examples)[1] / examples.rows() as f32 + pace.weight_decay;
 
         let measure = |own: &Self, done: usize| {
             Metric::new(&own.rbm, own.some(examples, 2000, stream.at(done)))
@@ -180,14 +190,13 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             if is_first && done % 50 == 0 {
                 metric = measure(self, done);
             }
-            chains.soften(EVENNESS);
-            chains.visible = self.rbm.gibbs(chains.visible, self.config.gibbs_steps, step.stream);
+            chains.soften(&anchor, EVENNESS);
             let batch =
                 self.observe(examples.batch(&step.rows).inputs, step.stream.named("inputs"));
-            let update = Update { metric: &metric, length: step.rate * self.gain, decay };
+            let (length, gibbs_steps) = (step.rate * self.gain, self.config.gibbs_steps);
+            let update = Update { metric: &metric, length, decay, gibbs_steps };
             let rises;
-            (self.rbm, rises) = update.apply(&self.rbm, batch, &chains);
-            chains.reweigh(&rises);
+            (self.rbm, rises) = update.apply(&self.rbm, batch, &mut chains, step.stream);
 
             let shortfall = (step.rate / mean_and_deviation(&rises).1 as f32).clamp(1e-3, 3.0);
             self.gain = (self.gain * shortfall.powf(0.1)).min(pace.rate.recip());
@@ -264,7 +273,7 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
             };
             // Too few would add more noise than they take away.
             let are_enough = evenness * count as f64 >= 200.0;
-            let balanced = || rbm.balanced(self.some(examples, 10_000, stream), &chains);
+            let balanced = || rbm.balanced(self.some(examples, 10_000, stream), &chains).0;
             Ok(are_enough.then(|| Arc::new(balanced()) as Arc<dyn Layer>))
         })
     }

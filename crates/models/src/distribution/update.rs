@@ -1,7 +1,7 @@
 //! One update: a step up the likelihood, which the chains' weights then follow.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{add_products, add_scaled};
+use harmonium_kernels::{Stream, add_products, add_scaled};
 
 use super::{
     metric::{Change, Metric},
@@ -20,26 +20,29 @@ pub struct Update<'a> {
     pub length: f32,
     /// The penalty on the weights, for one row.
     pub decay: f32,
+    pub gibbs_steps: usize,
 }
 
 impl Update<'_> {
-    /// The next model, and how much it raises each chain's unnormalised log-probability.
+    /// The next model, and how much it raises each chain's unnormalised log-probability. The chains
+    /// move on, and their weights follow.
     pub fn apply<V: Units, H: BinaryUnits>(
         &self,
         rbm: &Rbm<V, H>,
         batch: Tensor<2>,
-        chains: &Population,
+        chains: &mut Population,
+        stream: Stream,
     ) -> (Rbm<V, H>, Vec<f64>) {
-        let input = rbm.hidden_input(chains.visible.clone());
-        let before = rbm.free_energy_from(chains.visible.clone(), input.clone());
-        let shares = chains.shares_tensor();
-        let model = Phase::from_input(rbm, chains.visible.clone(), input).weighted(shares.clone());
+        let model = Phase::of(rbm, chains.visible.clone()).weighted(chains.shares_tensor());
         let next = self.stepped(rbm, &Phase::of(rbm, batch), &model);
 
         // The step pushes down each chain's own state, which says nothing of the states around it.
-        // Left in the weights, that would tilt whole clusters, so it is added back.
-        let own = self.metric.own_effect(model.statistic, model.hidden) * shares * self.length;
-        let rises = to_doubles(before - next.free_energy(chains.visible.clone()) + own);
+        // In the weights that would tilt whole clusters, so the chains move away first.
+        let hidden = H::sample_mean(model.hidden, stream.named("start"));
+        chains.visible = rbm.gibbs_from_hidden(hidden, self.gibbs_steps, stream);
+        let [before, after] = [rbm, &next].map(|rbm| rbm.free_energy(chains.visible.clone()));
+        let rises = to_doubles(before - after);
+        chains.reweigh(&rises);
         (next, rises)
     }
 

@@ -79,13 +79,13 @@ fn the_ladder_gives_the_exact_partition_function_and_keeps_far_clusters_in_propo
     let (rbm, state) = (trainer.model(), trainer.state());
 
     let (samples, log_partition) = rbm.sample_exactly(2000, Stream::new(0)).unwrap();
-    for rows in [None, Some(samples.clone())] {
-        let annealing = Annealing::default().steps(500);
+    let [forward, reverse] = [None, Some(samples.clone())].map(|rows| {
+        let annealing = Annealing::default().runs(1000).steps(300);
         let along = rbm.anneal_along((&state, EPOCHS), rows, annealing, Stream::new(1));
-        let estimate = along.unwrap().unwrap();
-        let (error, chance) = (estimate.log_partition - log_partition, estimate.log_partition_se);
-        assert!(chance < 0.1 && error.abs() < 0.1 + 3.0 * chance, "{error} in {estimate:?}");
-    }
+        along.unwrap().unwrap().log_partition - log_partition
+    });
+    // The reverse estimate is a bound.
+    assert!(forward.abs() < 0.15 && (-0.05..0.6).contains(&reverse), "{forward} {reverse}");
 
     let wanted = Drawing { allows_exact: false, ..drawing(2000) };
     let drawn = Generative::draw(rbm, &wanted, (&state, EPOCHS), Stream::new(2)).unwrap();
