@@ -1,5 +1,7 @@
 //! Exact samples, and the ladder of a model that was trained as a distribution.
 
+use std::any::Any;
+
 use burn::prelude::*;
 use harmonium_kernels::{Stream, every_device, matrix};
 use harmonium_models::*;
@@ -76,7 +78,9 @@ fn the_ladder_gives_the_exact_partition_function_and_keeps_far_clusters_in_propo
     let (visible, config) = (Bernoulli::from_moments(&examples.moments()), Default::default());
     let mut trainer = Equilibrium::<_, Bernoulli>::new(visible, 16, pace, config).unwrap();
     (1..=EPOCHS).for_each(|epoch| trainer.epoch(epoch, &examples).unwrap());
-    let (rbm, state) = (trainer.model(), trainer.state());
+    let finished = trainer.finish(trainer.model(), EPOCHS, &examples).unwrap().unwrap();
+    let (finished, state): (&dyn Any, _) = (&*finished, trainer.state());
+    let rbm: &Rbm = finished.downcast_ref().unwrap();
 
     let (samples, log_partition) = rbm.sample_exactly(2000, Stream::new(0)).unwrap();
     let [forward, reverse] = [None, Some(samples.clone())].map(|rows| {
