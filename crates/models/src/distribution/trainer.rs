@@ -100,11 +100,14 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
 
     /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
     ///
-    /// A core as sharp as the data allows would freeze the chains, so it is held back, though
-    /// never so far that a few rows teach it nothing. Real units need large weights wherever σ is small.
+    /// A core as sharp as the data allows would freeze the chains, so it is held back, though never so
+    /// far that a few rows teach it nothing. Many weights for each row are held back too, or they would
+    /// overfit within an epoch. Real units need large weights wherever σ is small.
     fn penalties(&self, examples: &Examples) -> [f32; 2] {
-        let core = (examples.rows() as f32 / 25.0).min(16.0);
-        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [core, core.min(1.0)] }
+        let (rows, weights) =
+            (examples.rows() as f32, (self.rbm.inputs() * self.rbm.units()) as f32);
+        let (core, later) = ((rows / 25.0).min(16.0), (weights / rows / 50.0).max(1.0));
+        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [core, later.min(core)] }
     }
 
     fn fit_core(&mut self, examples: &Examples) -> Ladder<V, H> {
