@@ -55,9 +55,10 @@ impl<V: Units, H: BinaryUnits> Ladder<V, H> {
         }
     }
 
-    /// Takes note of the model after an epoch.
+    /// Takes note of the model after an epoch, in place of any that it had for that one.
     pub fn extend(&mut self, epoch: usize, model: &Rbm<V, H>) {
         if rung_epochs().any(|own| own == epoch) {
+            self.rungs.retain(|&(own, _)| own != epoch);
             self.rungs.push((epoch, model.clone()));
         }
     }

@@ -157,7 +157,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
     /// One epoch of updates. The model becomes the mean of the last quarter, which has less noise.
     fn descend(
         &mut self,
-        ladder: &Ladder<V, H>,
+        ladder: &mut Ladder<V, H>,
         mut chains: Population,
         examples: &Examples,
     ) -> Result<(), ModelError> {
@@ -171,6 +171,8 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         let rows = self.some(examples, 2000, stream.named("balance"));
         if chains.evenness() >= 0.2 {
             (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains);
+            // A rung that is out of balance would make the weights of every later climb uneven.
+            ladder.extend(self.epochs, &self.rbm);
         }
         // By chance a cluster has too few chains, which must then weigh more. Were that softened away,
         // each update would make up for it again, by enlarging the cluster itself.
@@ -217,8 +219,8 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
         on_worker(|| {
             let mut ladder = match self.climbed.take() {
-                Some((ladder, chains)) => {
-                    self.descend(&ladder, chains, examples).map(|()| ladder)?
+                Some((mut ladder, chains)) => {
+                    self.descend(&mut ladder, chains, examples).map(|()| ladder)?
                 }
                 None => self.fit_core(examples),
             };
