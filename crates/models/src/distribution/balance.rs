@@ -11,8 +11,8 @@ use harmonium_kernels::{product, vector};
 use super::population::Population;
 use crate::{BinaryUnits, Components, Rbm, Units, likelihood::to_doubles};
 
-/// The noise of n chains costs about 1/2n nat for each direction.
-const DIRECTIONS: usize = 16;
+/// The most directions. The noise of n chains costs about 1/2n nat for each.
+pub const DIRECTIONS: usize = 16;
 const ROUNDS: usize = 30;
 /// The chains no longer stand for a model whose weights for them are this much less even.
 const LEAST_EVENNESS: f64 = 0.3;
@@ -20,10 +20,15 @@ const LEAST_EVENNESS: f64 = 0.3;
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is,
     /// and come back with the weights that make them stand for the new one.
-    pub(super) fn balanced(&self, rows: Tensor<2>, chains: &Population) -> (Self, Population) {
+    pub(super) fn balanced(
+        &self,
+        rows: Tensor<2>,
+        chains: &Population,
+        directions: usize,
+    ) -> (Self, Population) {
         let [of_rows, of_chains] = [rows, chains.visible.clone()].map(|v| self.hidden_input(v));
         let Components { directions, variances, .. } =
-            Components::of(self.hidden.mean(of_rows.clone()), DIRECTIONS);
+            Components::of(self.hidden.mean(of_rows.clone()), directions.clamp(1, DIRECTIONS));
         // Half of Newton's step, and less where there is little to measure.
         let lengths = variances.iter().map(|variance| 0.5 / (variance + 0.05));
         let steps = directions.clone() * vector(lengths.collect(), &self.device()).unsqueeze_dim(1);

@@ -5,7 +5,10 @@ use std::{any::Any, sync::Arc};
 use burn::prelude::*;
 use harmonium_kernels::{Stream, normal, on_worker, to_vec, vector};
 
-use super::{core, ladder::Ladder, metric::Metric, population::Population, update::Update};
+use super::{
+    balance::DIRECTIONS, core, ladder::Ladder, metric::Metric, population::Population,
+    update::Update,
+};
 use crate::{
     Annealing, BinaryUnits, Encoder, Examples, Generative, Layer, ModelError, Moments, Pace, Rbm,
     States, Tensors, Trainer, Units,
@@ -169,15 +172,14 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             chains = self.fresh(ladder)?;
         }
         let rows = self.some(examples, 2000, stream.named("balance"));
-        if chains.evenness() >= 0.2 {
-            (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains);
-            // A rung that is out of balance would make the weights of every later climb uneven.
-            ladder.extend(self.epochs, &self.rbm);
-        }
+        let counted = chains.evenness() * self.config.chains as f64;
+        (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains, counted as usize / 3);
+        // A rung that is out of balance would make the weights of every later climb uneven.
+        ladder.extend(self.epochs, &self.rbm);
         // By chance a cluster has too few chains, which must then weigh more. Were that softened away,
         // each update would make up for it again, by enlarging the cluster itself.
         let unweighted = Population::exact(chains.visible.clone(), 0.0);
-        let anchor = self.rbm.balanced(rows, &unweighted).1.log_weights;
+        let anchor = self.rbm.balanced(rows, &unweighted, DIRECTIONS).1.log_weights;
 
         let batches = examples.rows().div_ceil(self.pace.batch);
         let passes = UPDATES.div_ceil(batches);
@@ -276,10 +278,10 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
             } else {
                 ladder.up_to(epoch).way(rbm, CLIMB, Rbm::clone).climb(count, true, stream)?
             };
-            // Too few would add more noise than they take away.
-            let are_enough = evenness * count as f64 >= 200.0;
-            let balanced = || rbm.balanced(self.some(examples, 10_000, stream), &chains).0;
-            Ok(are_enough.then(|| Arc::new(balanced()) as Arc<dyn Layer>))
+            // Few chains that count can still set the first directions, which part the clusters.
+            let directions = (evenness * count as f64) as usize / 12;
+            let balanced = rbm.balanced(self.some(examples, 10_000, stream), &chains, directions).0;
+            Ok(Some(Arc::new(balanced) as Arc<dyn Layer>))
         })
     }
 
