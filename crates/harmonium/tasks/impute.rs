@@ -58,18 +58,15 @@ impl Model {
         });
         let shown = scaling.apply_to(rows.slice(s![..rows.nrows().min(100), ..]));
         let picture = picture(self.input(), &shown, 10);
+        let warning =
+            if incomplete.is_empty() { None } else { self.at_layer(1)?.fidelity_warning() };
         Ok(Samples {
             rows,
             columns: self.input().names(),
             ids: data.ids().cloned(),
             swap_rates: Vec::new(),
             notices: Vec::new(),
-            warnings: self
-                .at_layer(1)?
-                .fidelity_warning()
-                .filter(|_| !incomplete.is_empty())
-                .into_iter()
-                .collect(),
+            warnings: warning.into_iter().collect(),
             method: Method::Chains,
             picture,
         })

@@ -183,7 +183,8 @@ fn literals(matrix: harmonium::burn::module::Param<Tensor<2>>, hidden: Bernoulli
     let _ = (Sparsity { target: 0.1, strength: 0.1 }, Tensors(Default::default()));
 }
 
-/// The traits that users implement grow only by methods that have defaults.
+/// The traits that users implement grow only by methods that have defaults. This is only ever
+/// type-checked, so its methods need no bodies.
 struct Outside;
 
 impl Trainer for Outside {
