@@ -1,10 +1,10 @@
 //! What every kind of model does, on every backend.
 
 use harmonium::{
-    Backend, ClassifySettings, Dataset, Loader, Model, ModelKind, ProfileSettings, ReadOptions,
-    Settings, Training,
+    Backend, ClassifySettings, Dataset, Goal, Loader, Model, ModelKind, ProfileSettings,
+    ReadOptions, Settings, Training,
     linfa::traits::Transformer,
-    ndarray::{Array2, array, s},
+    ndarray::{Array2, Axis, array, s},
 };
 
 use crate::{backends::compiled, sandbox::measurements};
@@ -17,21 +17,28 @@ fn for_every_model(
         &ReadOptions::default(),
     )
     .unwrap();
+    // Levels that recur are what a Potts model needs.
+    let rows = data.to_array();
+    let (centres, spreads) = (rows.mean_axis(Axis(0)).unwrap(), rows.std_axis(Axis(0), 0.0));
+    let levels = Dataset::from_array(((rows - centres) / spreads).round().view()).unwrap();
+    let levels = levels.with_labels(data.labels().unwrap().names()).unwrap();
     let cases = ModelKind::ALL.iter().flat_map(|&kind| [(kind, vec![9]), (kind, vec![12, 9])]);
     for (backend, (kind, hidden)) in
         compiled().flat_map(|backend| cases.clone().map(move |case| (backend, case)))
     {
         println!("{kind} {hidden:?} on {backend}");
-        let settings = Settings::default()
+        let mut settings = Settings::default()
             .hidden(hidden)
             .epochs(25)
             .batch(10)
             .rate(0.1)
             .weight_scale(0.5)
             .holdout(0.0);
+        settings.goal =
+            matches!(kind, ModelKind::Mixed | ModelKind::Potts).then_some(Goal::Features);
         check(
             &|data| Training::new(kind, settings.clone()).backend(backend).run(data),
-            &data,
+            if kind == ModelKind::Potts { &levels } else { &data },
             backend,
         );
     }
@@ -111,6 +118,9 @@ fn one_column_and_few_rows_train_and_bad_rows_are_refused() {
             .unwrap()
             .with_labels([0, 1])
             .unwrap();
+        if model.describe().column_types.is_some() {
+            return assert!(model.encode(&gappy).unwrap().iter().all(|p| p.is_finite()));
+        }
         for error in [model.encode(&gappy).unwrap_err(), train(&gappy).unwrap_err()] {
             assert!(error.to_string().contains("row 2, column 1"), "{error}");
         }

@@ -68,6 +68,23 @@ fn files_of_every_version_give_their_recorded_outputs() {
 }
 
 #[test]
+fn files_with_typed_columns_give_their_recorded_outputs_and_resume() {
+    let (sandbox, fixture) =
+        (Sandbox::new(), |name: &str| crate::sandbox::fixture("v2").join(name));
+    for (name, kind, data) in [("mixed", "mixed", "table.csv"), ("potts", "potts", "table.csv")] {
+        std::fs::copy(fixture(&format!("{name}.safetensors")), sandbox.path("m")).unwrap();
+        std::fs::copy(fixture(data), sandbox.path(data)).unwrap();
+        sandbox.run(&format!("encode m {data} --limit 4 --out features.npy"));
+        let recorded =
+            Dataset::open(fixture(&format!("{name}-features.npy")), &ReadOptions::default());
+        let gaps = sandbox.array("features.npy") - recorded.unwrap().to_array();
+        assert!(gaps.iter().all(|gap| gap.abs() < 1e-4), "{name}");
+        let resumed = sandbox.json(&format!("train {kind} {data} --epochs 3 --resume --out m"));
+        assert_eq!(resumed["layers"][0]["epochs"][2]["epoch"], 3, "{name}");
+    }
+}
+
+#[test]
 fn the_earliest_version_that_holds_a_model_is_written_and_long_lists_stay_out_of_the_header() {
     let header = |model: &Model| {
         let bytes = model.to_bytes().unwrap();

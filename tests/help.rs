@@ -32,7 +32,11 @@ fn each_default_of_training_is_in_its_flags_help() {
         "drbm t.csv --objective hybrid",
         "grbm digits --limit 20 --patch-size 4 --hidden 2",
     ];
-    let kinds = ModelKind::ALL.iter().map(|kind| format!("{kind} digits --limit 400 --hidden 9"));
+    let kinds = ModelKind::ALL.iter().map(|kind| match kind {
+        // The help leaves the defaults of a distribution to `inspect`.
+        ModelKind::Mixed | ModelKind::Potts => format!("{kind} t.csv --limit 60 --goal features"),
+        _ => format!("{kind} digits --limit 400 --hidden 9"),
+    });
     for line in kinds.chain(others.map(String::from)) {
         sandbox.run(&format!("train {line} --epochs 1 --device flex --out m --force"));
         for (key, value) in sandbox.json("inspect m")["settings"].as_object().unwrap() {

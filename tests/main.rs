@@ -18,4 +18,6 @@ mod resume;
 mod rows;
 mod sandbox;
 mod sweep;
+mod tables;
 mod warnings;
+mod weights;

@@ -46,6 +46,9 @@ fn adding_removing_or_reordering_other_rows_changes_no_rows_result() {
     let images = train.clone().with_image_shape("9x9".parse().unwrap()).unwrap();
     let base = Settings::default().epochs(3).weight_scale(0.2);
     let kinds = ModelKind::ALL.iter().flat_map(|&kind| {
+        let mut base = base.clone();
+        base.goal = matches!(kind, ModelKind::Mixed | ModelKind::Potts)
+            .then_some(harmonium::Goal::Features);
         [vec![5], vec![6, 4]].map(|hidden| (kind, base.clone().hidden(hidden), &train))
     });
     let patches =

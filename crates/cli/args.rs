@@ -264,7 +264,7 @@ pub struct Profile {
 
 #[derive(Args)]
 pub struct Score {
-    /// An RBM or a GRBM.
+    /// An RBM of any kind.
     pub model: PathBuf,
     /// The rows to score.
     pub data: PathBuf,
@@ -311,7 +311,7 @@ pub struct Compare {
 
 #[derive(Args)]
 pub struct Impute {
-    /// An RBM or a GRBM.
+    /// An RBM of any kind.
     pub model: PathBuf,
     /// Rows whose blank, NA or NaN cells are to be filled.
     pub data: PathBuf,

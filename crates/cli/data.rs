@@ -1,10 +1,14 @@
 //! The flags that say how data is read.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use harmonium::{
-    Dataset, Decimal, Download, Grouping, ImageShape, Missing, Model, ReadOptions, Split, choice,
+    Dataset, Decimal, Download, Grouping, ImageShape, Missing, Model, ModelKind, ReadOptions,
+    Split, choice,
 };
 
 use crate::{console::Console, failure::Failure};
@@ -33,7 +37,20 @@ pub struct Reading {
     /// A column that names each row. It is copied to the output, and is not a feature.
     #[arg(long, value_name = "NAME")]
     pub id: Option<String>,
-    /// What to do with a blank, NA or infinite cell. Default: refuse.
+    /// A column that says how much each row counts. In an .npz, it may be an array.
+    #[arg(long, value_name = "NAME", conflicts_with = "weight_file")]
+    pub weight_column: Option<String>,
+    /// A file with one weight for each row.
+    #[arg(long, value_name = "FILE")]
+    pub weight_file: Option<PathBuf>,
+    /// Columns to take as categories, whatever they hold.
+    #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',')]
+    pub categorical: Vec<String>,
+    /// Columns to take as quantities, however few values they have.
+    #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',')]
+    pub numeric: Vec<String>,
+    /// What to do with a blank, NA or infinite cell. An RBM infers those that are kept. Default:
+    /// refuse, or keep for mixed and potts.
     #[arg(long, value_parser = choice::<Missing>())]
     pub missing: Option<Missing>,
     /// Whether a table's first row names its columns. Default: told from its cells.
@@ -42,20 +59,33 @@ pub struct Reading {
     /// A table's decimal mark, when its numbers are ambiguous.
     #[arg(long, value_parser = choice::<Decimal>())]
     pub decimal: Option<Decimal>,
-    /// The array to take from an .npz that has several.
+    /// The array to take from an .npz or HDF5 file that has several, or a workbook's sheet.
     #[arg(long, value_name = "NAME")]
     pub array: Option<String>,
+    /// Whether an HDF5 matrix is transposed. Default: no, but MATLAB's has its longer side as rows.
+    #[arg(long, value_name = "BOOL")]
+    pub transpose: Option<bool>,
     /// Takes each flat row as an image.
     #[arg(long, value_name = "HxW[xC]")]
     pub image_shape: Option<ImageShape>,
     #[arg(skip)]
     pub keep_unlabelled: bool,
+    #[arg(skip)]
+    pub keeps_blank_rows: bool,
+    /// The kind of model whose way of reading is followed, if there is no model yet.
+    #[arg(skip)]
+    pub kind: Option<ModelKind>,
 }
 
 impl Reading {
     /// The same, for a job that does not need labels.
     pub fn labels_optional(self) -> Self {
         Self { keep_unlabelled: true, ..self }
+    }
+
+    /// The same, for what a kind of model takes.
+    pub fn like(self, kind: ModelKind) -> Self {
+        Self { kind: Some(kind), ..self }
     }
 
     /// Reads a second file as `first` was read. The flags that pick rows do not apply to it.
@@ -66,9 +96,12 @@ impl Reading {
         first: &Dataset,
         console: &Console,
     ) -> Result<Dataset, Failure> {
-        let Self { group_labels, missing, decimal, keep_unlabelled, .. } = self.clone();
+        let Self { group_labels, missing, decimal, keep_unlabelled, kind, .. } = self.clone();
         // An archive's arrays have names, which the first file does not hand on.
-        let names = source.extension().is_some_and(|end| end == "npz").then(|| self.clone());
+        let names = source
+            .extension()
+            .is_some_and(|end| ["npz", "h5", "hdf5", "mat"].map(OsStr::new).contains(&end));
+        let names = names.then(|| self.clone());
         let Self { array, label_column, .. } = names.unwrap_or_default();
         let own = Self {
             array,
@@ -78,6 +111,7 @@ impl Reading {
             missing,
             decimal,
             keep_unlabelled,
+            kind,
             ..Self::default()
         };
         open(source, &harmonium::read_options_like(first, own.options()), console)
@@ -91,11 +125,14 @@ impl Reading {
         console: &Console,
     ) -> Result<Dataset, Failure> {
         let options = self.clone().options();
-        open(source, &model.map_or(options.clone(), |model| model.read_options(options)), console)
+        let mut options = model.map_or(options.clone(), |model| model.read_options(options));
+        options.missing = self.missing.unwrap_or(options.missing);
+        open(source, &options, console)
     }
 
     fn options(self) -> ReadOptions {
-        let mut options = ReadOptions::default();
+        let plain = ReadOptions::default();
+        let mut options = self.kind.map_or(plain.clone(), |kind| kind.read_options(plain));
         options.split = self.split;
         options.limit = self.limit.map(|rows| rows as usize);
         options.label_column = self.label_column;
@@ -103,11 +140,17 @@ impl Reading {
         options.group_labels = self.group_labels;
         options.ignore = self.ignore;
         options.id = self.id;
-        options.missing = self.missing.unwrap_or_default();
+        options.weight_column = self.weight_column;
+        options.weight_file = self.weight_file;
+        options.categorical = self.categorical;
+        options.numeric = self.numeric;
+        options.missing = self.missing.unwrap_or(options.missing);
         options.keep_unlabelled = self.keep_unlabelled;
+        options.keeps_blank_rows = self.keeps_blank_rows;
         options.header = self.header;
         options.decimal = self.decimal;
         options.array = self.array;
+        options.transpose = self.transpose;
         options.image_shape = self.image_shape;
         options
     }
@@ -116,7 +159,13 @@ impl Reading {
     pub fn check_output(&self, out: &Path, inputs: &[&Path]) -> Result<(), Failure> {
         Ok(harmonium::check_output(
             out,
-            &Vec::from_iter(inputs.iter().copied().chain(self.label_file.as_deref())),
+            &Vec::from_iter(
+                inputs
+                    .iter()
+                    .copied()
+                    .chain(self.label_file.as_deref())
+                    .chain(self.weight_file.as_deref()),
+            ),
         )?)
     }
 }

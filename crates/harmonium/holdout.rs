@@ -1,6 +1,6 @@
 //! Setting rows aside.
 
-use harmonium_data::{Dataset, Labels, spreadsheet_text};
+use harmonium_data::{Dataset, Labels};
 use harmonium_kernels::Stream;
 
 use crate::error::{Error, Result, require};
@@ -54,6 +54,22 @@ pub fn checked_labels(data: &Dataset, holds_out: bool) -> Result<&Labels> {
     }
 }
 
+/// Whether two names differ only by a spreadsheet's apostrophe, or by a full stop at the end.
+fn is_respelt(name: &str, other: &str) -> bool {
+    name.trim_start_matches('\'').trim_end_matches('.')
+        == other.trim_start_matches('\'').trim_end_matches('.')
+}
+
+/// A notice, if a class is taken for a `known` one that ends otherwise.
+pub fn respelling(labels: &Labels, known: &[String]) -> Option<String> {
+    let others = labels.classes().iter().filter(|class| !known.contains(class));
+    let mut pairs = others
+        .filter_map(|class| Some((class, known.iter().find(|name| is_respelt(name, class))?)));
+    pairs
+        .next()
+        .map(|(class, name)| format!("took the class {class:?} for {name:?}, and others likewise"))
+}
+
 /// Each row's class, as its position among the `known` ones.
 pub fn classes_among(labels: &Labels, known: &[String]) -> Result<Vec<usize>> {
     let position = |class: &String| {
@@ -65,7 +81,8 @@ pub fn classes_among(labels: &Labels, known: &[String]) -> Result<Vec<usize>> {
         let number = class.parse::<f64>().ok();
         known
             .iter()
-            .position(|name| name == class || spreadsheet_text(name) == **class)
+            .position(|name| name == class)
+            .or_else(|| known.iter().position(|name| is_respelt(name, class)))
             .or_else(|| {
                 known.iter().position(|name| number.is_some() && name.parse().ok() == number)
             })

@@ -84,8 +84,9 @@ pub mod models {
     pub use harmonium_models::{
         Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Contrastive, ContrastiveConfig,
         Descent, Drbm, DrbmConfig, Encoder, Equilibrium, EquilibriumConfig, Estimate, Examples,
-        Gaussian, Generative, Grbm, Kind, Layer, ModelError, Moments, Pace, Rbm, RbmConfig,
-        Sampling, Sparsity, Ssbe, SsbeConfig, States, SubsetLoss, Tensors, Trainer, Units,
+        Gaussian, Generative, Grbm, Kind, Layer, Mixed, ModelError, Moments, Pace, Rbm, RbmConfig,
+        Sampling, Site, Sites, Sparsity, Ssbe, SsbeConfig, States, SubsetLoss, Tensors, Trainer,
+        Units,
     };
 }
 
@@ -98,7 +99,7 @@ pub mod info {
 
 /// `options`, extended so that a second file is read as `data` was: see [`Model::read_options`].
 pub fn read_options_like(data: &Dataset, options: ReadOptions) -> ReadOptions {
-    let means = data.check_complete().is_ok().then(|| harmonium_data::Summary::of(data));
+    let means = (options.missing == Missing::Mean).then(|| harmonium_data::Summary::of(data));
     model::Layout::of(data).read_options(options, means.as_ref())
 }
 

@@ -14,7 +14,11 @@ use crate::{
 /// A digest of all that a result can depend on in the data.
 pub fn identity(data: &Dataset) -> String {
     let labels = data.labels().ok().map(|labels| Vec::from_iter(labels.names()));
-    short_digest(&json!([data.fingerprint(), data.image_shape(), labels]).to_string())
+    let mut parts = vec![json!(data.fingerprint()), json!(data.image_shape()), json!(labels)];
+    if !data.kinds().is_empty() || data.weights().is_some() {
+        parts.extend([json!(data.kinds()), json!(data.weights())]);
+    }
+    short_digest(&json!(parts).to_string())
 }
 
 /// A file's content, unless it is absent or is not a `T`.

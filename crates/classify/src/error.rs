@@ -30,4 +30,8 @@ pub enum ClassifyError {
          {height} × {width}"
     )]
     PatchSize { size: usize, regions: usize, height: usize, width: usize },
+    #[error(
+        "the hinge takes weights only as counts of rows, up to a million in all: use `svm = squared-hinge`"
+    )]
+    Weights,
 }

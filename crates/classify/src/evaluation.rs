@@ -38,21 +38,31 @@ impl Evaluation {
     /// Tallies pairs of a true and a predicted class, both given as positions in `names`.
     #[doc(hidden)]
     pub fn new(names: &[String], pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        let rows = Vec::from_iter(pairs.into_iter().map(|(truth, given)| ([truth, given], 1, 1.0)));
+        Self::weighted(names, &rows, rows.len() as f64)
+    }
+
+    /// The same for pairs that each come with a count, for the tallies, and a weight, for the shares.
+    /// Those are as precise as from `n` rows of equal weight.
+    #[doc(hidden)]
+    pub fn weighted(names: &[String], rows: &[([usize; 2], usize, f64)], n: f64) -> Self {
         let mut confusion = vec![vec![0; names.len()]; names.len()];
-        pairs.into_iter().for_each(|(truth, predicted)| confusion[truth][predicted] += 1);
-        let result = |class: usize| {
-            let rows = confusion[class].iter().sum();
-            ClassResult {
-                name: names[class].clone(),
-                rows,
-                recall: (rows > 0).then(|| confusion[class][class] as f64 / rows as f64),
-            }
+        let [mut right, mut all] = std::array::repeat(vec![0.0; names.len()]);
+        for &([truth, predicted], count, weight) in rows {
+            confusion[truth][predicted] += count;
+            right[truth] += weight * f64::from(truth == predicted);
+            all[truth] += weight;
+        }
+        let result = |class: usize| ClassResult {
+            name: names[class].clone(),
+            rows: confusion[class].iter().sum(),
+            recall: (all[class] > 0.0).then(|| right[class] / all[class]),
         };
         let classes: Vec<ClassResult> = (0..names.len()).map(result).collect();
         let test_rows: usize = classes.iter().map(|class| class.rows).sum();
 
-        let (n, z) = (test_rows as f64, 1.959964f64);
-        let p = (0..names.len()).map(|class| confusion[class][class]).sum::<usize>() as f64 / n;
+        let (total, z) = (all.iter().sum::<f64>(), 1.959964f64);
+        let p = right.iter().sum::<f64>() / total;
         let reach = z * (p * (1.0 - p) / n + z * z / (4.0 * n * n)).sqrt();
         Self {
             test_rows,
@@ -60,7 +70,7 @@ impl Evaluation {
             accuracy_se: (p * (1.0 - p) / n).sqrt(),
             accuracy_interval: [-reach, reach]
                 .map(|reach| ((p + z * z / (2.0 * n) + reach) / (1.0 + z * z / n)).clamp(0.0, 1.0)),
-            majority_accuracy: classes.iter().map(|class| class.rows).max().unwrap_or(0) as f64 / n,
+            majority_accuracy: all.iter().copied().fold(0.0, f64::max) / total,
             per_class: classes,
             confusion,
         }

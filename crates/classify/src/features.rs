@@ -1,7 +1,7 @@
 //! The standardised feature matrix, held once, in chunks of rows.
 
 use burn::prelude::*;
-use harmonium_kernels::{column_sums, product, to_array, to_vec};
+use harmonium_kernels::{column_sums, matrix, product, to_array, to_vec};
 use ndarray::{Array2, ArrayView2, Axis};
 
 use crate::{ClassifyError, eigen::symmetric_eigen};
@@ -18,17 +18,28 @@ pub struct Features {
 
 impl Features {
     /// Standardises the chunks one by one, so that no second copy is made. There is at least one.
-    pub fn new(chunks: Vec<Tensor<2>>) -> Result<Self, ClassifyError> {
-        let rows = chunks.iter().map(|chunk| chunk.dims()[0]).sum::<usize>() as f32;
-        let zeros = column_sums(chunks[0].clone()).zeros_like();
-        let mean =
-            chunks.iter().fold(zeros.clone(), |sum, chunk| sum + column_sums(chunk.clone())) / rows;
+    pub fn new(chunks: Vec<Tensor<2>>, weights: Option<&[f64]>) -> Result<Self, ClassifyError> {
+        let average = |chunks: &[Tensor<2>], term: fn(Tensor<2>) -> Tensor<2>| {
+            let (mut sum, mut done) = (column_sums(chunks[0].clone()).zeros_like(), 0);
+            for chunk in chunks {
+                let rows = done..done + chunk.dims()[0];
+                done = rows.end;
+                sum = sum
+                    + match weights {
+                        Some(weights) => {
+                            let own = weights[rows.clone()].iter().map(|&weight| weight as f32);
+                            let own = matrix(own.collect(), [1, rows.len()], &chunk.device());
+                            product(own, term(chunk.clone())).squeeze_dim(0)
+                        }
+                        None => column_sums(term(chunk.clone())),
+                    };
+            }
+            sum / weights.map_or(done as f64, |weights| weights.iter().sum()) as f32
+        };
+        let mean = average(&chunks, |chunk| chunk);
         let chunks: Vec<Tensor<2>> =
             chunks.into_iter().map(|chunk| chunk - mean.clone().unsqueeze()).collect();
-        let variance = chunks
-            .iter()
-            .fold(zeros, |sum, chunk| sum + column_sums(chunk.clone() * chunk.clone()))
-            / rows;
+        let variance = average(&chunks, |chunk| chunk.clone() * chunk);
         if !to_vec(variance.clone()).iter().all(|variance| variance.is_finite()) {
             return Err(ClassifyError::NotFinite);
         }
@@ -49,7 +60,7 @@ impl Features {
     }
 
     pub fn upload(&self, values: ArrayView2<'_, f64>) -> Tensor<2> {
-        harmonium_kernels::matrix(
+        matrix(
             values.iter().map(|&value| value as f32).collect(),
             values.dim().into(),
             &self.mean.device(),

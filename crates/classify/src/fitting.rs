@@ -37,11 +37,13 @@ pub struct SvmConfig {
     pub balanced: bool,
     /// The seed of the folds.
     pub seed: u64,
+    /// How much each row counts, if not all alike. The hinge takes only whole numbers.
+    pub weights: Option<Vec<f64>>,
 }
 
 impl Default for SvmConfig {
     fn default() -> Self {
-        Self { svm: None, c: vec![100.0], folds: 5, balanced: false, seed: 0 }
+        Self { svm: None, c: vec![100.0], folds: 5, balanced: false, seed: 0, weights: None }
     }
 }
 
@@ -111,7 +113,7 @@ impl SvmConfig {
             let best = tried.iter().rev().max_by(|a, b| a.accuracy.total_cmp(&b.accuracy));
             let c = best.map_or(self.c[0], |best| best.c);
             let (planes, objective) = fitting.solve(&fitting.weights.clone(), c)?;
-            let training_accuracy = fitting.accuracy(&planes, &vec![1.0; labels.len()]);
+            let training_accuracy = fitting.accuracy(&planes, &self.row_weights(labels.len()));
             let classifier =
                 LinearClassifier::new(fitting.svm, fitting.classes, fitting.features, &planes);
             Ok(Fitted {
@@ -135,6 +137,10 @@ impl SvmConfig {
         self.run(chunks, labels, |fitting| fitting.cross_validate())
     }
 
+    fn row_weights(&self, rows: usize) -> Vec<f64> {
+        self.weights.clone().unwrap_or_else(|| vec![1.0; rows])
+    }
+
     fn run<T: Send>(
         &self,
         chunks: Vec<Tensor<2>>,
@@ -146,11 +152,17 @@ impl SvmConfig {
         if rows != labels.len() {
             return Err(ClassifyError::LabelCount { rows, labels: labels.len() });
         }
+        let weights = self.row_weights(rows);
+        let odd = weights.iter().copied().find(|weight| !(1e-30..1e30).contains(weight));
+        if let Some(value) = odd.or((weights.len() != rows).then_some(f64::NAN)) {
+            let (name, rule) = ("a weight", "above zero, and given for each row");
+            return Err(ClassifyError::Setting { name, rule, value });
+        }
         if labels.iter().all(|&label| label == labels[0]) {
             return Err(ClassifyError::OneClass);
         }
         on_worker(|| {
-            let features = Features::new(chunks)?;
+            let features = Features::new(chunks, self.weights.as_deref())?;
             let attempt = |svm: Svm, notices: Vec<String>| {
                 job(&mut Fitting::new(self, svm, &features, labels, notices)?)
             };
@@ -162,6 +174,7 @@ impl SvmConfig {
                 Err(ClassifyError::TooMuchWork) => {
                     "linfa-svm would pass its bound on work, which `svm = hinge` lifts".into()
                 }
+                Err(ClassifyError::Weights) => "linfa-svm takes only whole weights".into(),
                 Err(ClassifyError::Unconverged) => "linfa-svm reached its limit of steps".into(),
                 Err(ClassifyError::TooManyClasses { limit, .. }) => {
                     format!("there are over {limit} classes")
@@ -199,10 +212,17 @@ impl<'a> Fitting<'a> {
             return Err(ClassifyError::TooManyClasses { classes, limit, svm });
         }
         let mut counts = vec![0.0; classes];
-        labels.iter().for_each(|&label| counts[label] += 1.0);
+        let own = config.row_weights(labels.len());
+        labels.iter().zip(&own).for_each(|(&label, weight)| counts[label] += weight);
+        let is_whole = own.iter().all(|weight| weight.fract() == 0.0)
+            && own.iter().sum::<f64>() <= (10.0 * own.len() as f64).max(1e6);
+        if svm == Svm::Hinge && !is_whole {
+            return Err(ClassifyError::Weights);
+        }
         let weights = labels
             .iter()
-            .map(|&label| if config.balanced { 1.0 / counts[label] } else { 1.0 })
+            .zip(own)
+            .map(|(&label, weight)| if config.balanced { weight / counts[label] } else { weight })
             .collect();
         let solver = (svm == Svm::SquaredHinge)
             .then(|| Solver::new(features, labels, classes))
@@ -228,7 +248,9 @@ impl<'a> Fitting<'a> {
         let Some(solver) = &self.solver else {
             let Self { features, labels, classes, config, .. } = *self;
             let is_bounded = config.svm.is_none();
-            return Ok((hinge::fit(features, labels, classes, weights, c, is_bounded)?, None));
+            let copies = config.row_weights(labels.len());
+            let planes = hinge::fit(features, labels, classes, [weights, &copies], c, is_bounded)?;
+            return Ok((planes, None));
         };
         let solution = solver.solve(weights, c);
         if !solution.converged {

@@ -70,6 +70,7 @@ impl Context<'_> {
             split: (Dataset::has_test_split(source) && !is_other_array).then_some(Split::Test),
             limit: None,
             label_file: args.test_label_file.clone(),
+            weight_file: None,
             ..args.reading.clone()
         };
         let test = self.read_for(model, source, &reading)?;

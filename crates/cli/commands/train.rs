@@ -29,7 +29,8 @@ impl Context<'_> {
             args.settings.or(&args.config.map(Settings::load).transpose()?.unwrap_or_default())?;
         let loader = Loader::default().backend(self.backend);
         let saved = (args.resume && exists).then(|| loader.load(&args.out)).transpose()?;
-        let reading = Reading { keep_unlabelled: !args.kind.is_supervised(), ..args.reading };
+        let reading =
+            Reading { keep_unlabelled: !args.kind.is_supervised(), ..args.reading }.like(args.kind);
         let data = reading.open(&args.data, saved.as_ref(), self.console)?;
         let mut training =
             Training::new(args.kind, settings).backend(self.backend).checkpoint(&args.out);

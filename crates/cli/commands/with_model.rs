@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harmonium::{Comparison, Dataset, Loader, Missing, Model, ReadOptions};
+use harmonium::{Comparison, Dataset, Loader, Missing, Model, ModelKind, ReadOptions, Samples};
 use serde_json::json;
 
 use super::context::{Context, require_extension, with_out};
@@ -33,7 +33,8 @@ impl Context<'_> {
                     "`raw` has no layers for --layer to choose from".into(),
                 ));
             }
-            let data = reading.open(data, None, self.console)?;
+            // Like a DRBM, a classifier takes text but no blanks.
+            let data = reading.clone().like(ModelKind::Drbm).open(data, None, self.console)?;
             return Ok((Model::raw(&data, self.backend)?, data));
         }
         let model = self.load(&source.model, source.layer)?;
@@ -48,9 +49,8 @@ impl Context<'_> {
         reading: &Reading,
     ) -> Result<Dataset, Failure> {
         let data = reading.open(data, Some(model), self.console)?;
-        if let Some(warning) = model.range_warning(&data) {
-            self.console.warning(&warning);
-        }
+        model.unknown_levels(&data).inspect(|notice| self.console.notice(notice));
+        model.range_warning(&data).inspect(|warning| self.console.warning(warning));
         Ok(data)
     }
 
@@ -66,6 +66,16 @@ impl Context<'_> {
             data,
             &reading.labels_optional(),
         )
+    }
+
+    fn save(self, samples: &Samples, out: &Path) -> Result<(), Failure> {
+        let has_text = (0..samples.columns.len()).any(|column| samples.levels(column).is_some());
+        if has_text && require_extension(out, &["npy"]).is_ok() {
+            self.console.notice(
+                "an array holds each text as its position among its column's sorted levels",
+            );
+        }
+        Ok(samples.save(out)?)
     }
 
     fn wrote(self, out: &Path, shape: [usize; 2]) -> Result<(), Failure> {
@@ -89,6 +99,9 @@ impl Context<'_> {
             args.reading.check_output(out, &[&args.data, &args.source.model])?;
         }
         let (model, data) = self.open(&args.source, &args.data, &args.reading)?;
+        if data.weights().is_some() {
+            self.console.notice("a profile counts every row the same, whatever its weight");
+        }
         let profile = self.console.during("profiling", || model.profile(&data, &args.settings))?;
         if let Some(warning) = profile.warning() {
             self.console.warning(&warning);
@@ -130,7 +143,7 @@ impl Context<'_> {
         if !samples.swap_rates.is_empty() {
             self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
         }
-        samples.save(&args.out)?;
+        self.save(&samples, &args.out)?;
         let (mut json, text) = written(&args.out, samples.rows.dim().into());
         json["method"] = json!(samples.method);
         self.console.result(json, text)
@@ -141,7 +154,7 @@ impl Context<'_> {
             require_extension(out, &["html"])?;
             args.reading.check_output(out, &[&args.data, &args.samples])?;
         }
-        let reading = args.reading.labels_optional();
+        let reading = args.reading.labels_optional().like(ModelKind::Mixed);
         let data = reading.open(&args.data, None, self.console)?;
         let samples = reading.open_beside(&args.samples, None, &data, self.console)?;
         let found =
@@ -160,20 +173,24 @@ impl Context<'_> {
         if let Some(rule) = args.reading.missing.filter(|&rule| rule != Missing::Keep) {
             return Err(Failure::Usage(format!("--missing {rule} would leave nothing to impute")));
         }
-        let reading = Reading { missing: Some(Missing::Keep), ..args.reading };
-        let (model, mut data) = self.open_unlabelled(&args.model, &args.data, reading)?;
-        if let Some(label) = data.label_column() {
+        let model = self.load(&args.model, None)?;
+        let is_whole = args.settings.whole_table || model.describe().column_types.is_some();
+        let reading =
+            Reading { missing: Some(Missing::Keep), keeps_blank_rows: is_whole, ..args.reading };
+        let mut data = self.read_for(&model, &args.data, &reading.labels_optional())?;
+        if let Some(label) = data.label_column().filter(|_| !is_whole) {
             self.console.notice(&format!(
-                "only the model's columns and any --id are written, so {label:?} is not"
+                "only the model's columns and any --id are written, so {label:?} is not; see --whole-table"
             ));
         }
         if let Some(mask) = args.mask {
-            data =
-                data.masked(&Dataset::open(mask, &model.read_options(ReadOptions::default()))?)?;
+            let mut options = model.read_options(ReadOptions::default());
+            options.expected.iter_mut().for_each(|expected| expected.kinds.clear());
+            data = data.masked(&Dataset::open(mask, &options)?)?;
         }
         let filled = self.console.during("imputing", || model.impute(&data, &args.settings))?;
         self.console.relay(&filled.notices, &filled.warnings);
-        filled.save(&args.out)?;
+        self.save(&filled, &args.out)?;
         self.wrote(&args.out, filled.rows.dim().into())
     }
 

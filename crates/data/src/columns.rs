@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Grouping, Problem, error::list};
+use crate::{ColumnKind, Grouping, Problem, error::list};
 
 /// How a file was divided into features and the rest. A model keeps this for later files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,13 +16,22 @@ pub struct Picks {
     pub label: Option<usize>,
     /// How the classes were merged.
     pub grouping: Option<Grouping>,
+    /// The name of the column that held the weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight_column: Option<String>,
+    /// For a file without names, its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<usize>,
+    /// Whether a libsvm file numbered its columns from 0.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_zero: bool,
 }
 
 impl Picks {
     /// What a user picked from `columns` nameless ones, or else what a model remembers, if only
     /// that leaves its number of features.
     pub(crate) fn by_place(
-        label: Option<usize>,
+        [label, weight]: [Option<usize>; 2],
         left_out: &[usize],
         columns: usize,
         expected: Option<&Expected>,
@@ -34,10 +43,15 @@ impl Picks {
                 && left_out.iter().all(|column| picks.left_out.contains(column))
         });
         let Some(Expected { picks, .. }) = remembered else {
-            return Self { left_out, label, ..Self::default() };
+            return Self { left_out, label, weight, ..Self::default() };
         };
-        let known = picks.label.filter(|column| *column < columns && !left_out.contains(column));
-        Self { left_out: picks.left_out.clone(), label: label.or(known), ..Self::default() }
+        let is_free = |column: &usize| *column < columns && !left_out.contains(column);
+        Self {
+            left_out: picks.left_out.clone(),
+            label: label.or(picks.label.filter(is_free)),
+            weight: weight.or(picks.weight.filter(is_free)),
+            ..Self::default()
+        }
     }
 }
 
@@ -48,6 +62,8 @@ pub struct Expected {
     pub width: usize,
     /// How the training file was divided.
     pub picks: Picks,
+    /// The kind of each feature, or none if all are plain numbers.
+    pub kinds: Vec<ColumnKind>,
     /// Each feature's mean, unless the model's file does not record it.
     pub means: Option<Vec<f64>>,
 }
@@ -94,6 +110,11 @@ pub fn find_columns(names: &[String], wanted: &[String]) -> Result<Vec<usize>, P
         return Err(Problem::NoSuchColumns { wanted, present: list(names) });
     }
     absent.pop().map_or(Ok(found), |(_, problem)| Err(problem))
+}
+
+/// Whether a column of this name probably holds ids.
+pub fn names_an_id(name: &str) -> bool {
+    name.to_lowercase().rsplit(['_', ' ', '.', '-']).next() == Some("id") || name.ends_with("Id")
 }
 
 /// How a message refers to a column.

@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    DataError, Labels, Picks, Problem,
+    ColumnKind, DataError, Labels, Picks, Problem,
     columns::{column_title, find_columns},
+    kind_at,
+    source::Source,
     values::Values,
+    weights::Weights,
 };
 
 /// The shape of the image in each row, whose values go by line, then column, then channel.
@@ -79,8 +82,8 @@ impl Ids {
 
 /// Rows of numbers, and perhaps their labels.
 ///
-/// Values keep the width that they had in the file, so 8-bit images take a byte each. A selection
-/// of rows shares its parent's values.
+/// Values keep the width that they had in the file, so 8-bit images take a byte each, and the zeros
+/// of a sparse file take none. A selection of rows shares its parent's values.
 ///
 /// ```
 /// # use harmonium_data::{Dataset, ReadOptions, Split};
@@ -97,7 +100,14 @@ pub struct Dataset {
     /// Where each row is in `values`.
     pub(crate) stored: Vec<usize>,
     pub(crate) columns: Option<Vec<String>>,
+    /// Empty if every column is plain numbers.
+    pub(crate) kinds: Arc<[ColumnKind]>,
     pub(crate) image: Option<ImageShape>,
+    pub(crate) weights: Option<Weights>,
+    /// Whether a model is to infer the missing values, and not refuse them.
+    pub(crate) keeps_blanks: bool,
+    /// The table that the rows were read from, if they may be written back into it.
+    pub(crate) source: Option<Source>,
     pub(crate) labels: Option<Labels>,
     pub(crate) unlabelled: Unlabelled,
     pub(crate) label_column: Option<String>,
@@ -142,6 +152,24 @@ impl Dataset {
         }
         self.image = Some(shape);
         Ok(self)
+    }
+
+    /// The same rows, whose missing values any RBM is to infer, as under
+    /// [`Missing::Keep`](crate::Missing::Keep). Otherwise only `mixed` and `potts` models do.
+    pub fn keeping_blanks(self) -> Self {
+        Self { keeps_blanks: true, ..self }
+    }
+
+    /// Whether missing values are to be inferred.
+    #[doc(hidden)]
+    pub fn keeps_blanks(&self) -> bool {
+        self.keeps_blanks
+    }
+
+    /// Whether missing values were filled with their columns' means.
+    #[doc(hidden)]
+    pub fn was_filled(&self) -> bool {
+        self.fill.is_some()
     }
 
     /// The path or name that the data came from.
@@ -217,7 +245,11 @@ impl Dataset {
             width: self.width,
             stored: rows.iter().map(|&row| self.stored[row]).collect(),
             columns: self.columns.clone(),
+            kinds: Arc::clone(&self.kinds),
             image: self.image,
+            weights: self.weights.as_ref().map(|weights| weights.select(rows)),
+            keeps_blanks: self.keeps_blanks,
+            source: self.source.as_ref().map(|source| source.select(rows)),
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
             unlabelled: self.unlabelled.clone(),
             label_column: self.label_column.clone(),
@@ -251,12 +283,11 @@ impl Dataset {
     }
 
     fn gather(&self, columns: &[usize]) -> Self {
-        let cells = self
-            .stored
-            .iter()
-            .flat_map(|row| columns.iter().map(move |column| row * self.width + column));
+        let kinds = columns.iter().map(|&column| kind_at(&self.kinds, column).clone());
         Self {
-            values: Arc::new(cells.map(|cell| self.values.get(cell)).collect()),
+            values: Arc::new(self.values.gather(self.width, &self.stored, columns)),
+            kinds: kinds.take_while(|_| !self.kinds.is_empty()).collect(),
+            source: self.source.as_ref().map(|source| source.gather(columns)),
             width: columns.len(),
             fill: None,
             stored: (0..self.rows()).collect(),
@@ -294,24 +325,32 @@ impl Dataset {
         }
     }
 
-    /// All the values.
+    /// All the values. Text is given as positions among its column's [`levels`](Self::levels).
     pub fn to_array(&self) -> Array2<f64> {
         Array2::from_shape_fn([self.rows(), self.width], |(row, column)| self.value(row, column))
     }
 
-    pub(crate) fn value(&self, row: usize, column: usize) -> f64 {
+    /// The value in one cell.
+    #[doc(hidden)]
+    pub fn value(&self, row: usize, column: usize) -> f64 {
         self.values.get(self.stored[row] * self.width + column)
     }
 
-    /// Fails if there are no rows, as in an empty selection.
+    /// Fails if no row counts, as in an empty selection.
     #[doc(hidden)]
     pub fn check_rows(&self) -> Result<(), DataError> {
-        if self.rows() == 0 { Err(Problem::NoRows.of(&self.name)) } else { Ok(()) }
+        match self.weights() {
+            _ if self.rows() == 0 => Err(Problem::NoRows.of(&self.name)),
+            Some(weights) if weights.iter().all(|&weight| weight == 0.0) => {
+                Err(Problem::Weightless.of(&self.name))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Fails, naming the cell, if any value is missing.
     pub fn check_complete(&self) -> Result<(), DataError> {
-        if matches!(*self.values, Values::Bytes(_)) {
+        if self.values.first_missing().is_none() {
             return Ok(());
         }
         let (mut row, mut found) = (0, None);

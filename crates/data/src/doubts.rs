@@ -1,10 +1,15 @@
 //! Signs that a table holds something that is not data.
 
-use crate::{Dataset, columns::column_title};
+use crate::{
+    ColumnKind, Dataset,
+    columns::{column_title, names_an_id},
+    kind_at,
+    values::Values,
+};
 
 /// A warning for each.
 pub fn about(data: &Dataset) -> Vec<String> {
-    if data.image_shape().is_some() {
+    if data.image_shape().is_some() || matches!(*data.values, Values::Sparse(_)) {
         return Vec::new();
     }
     let ids = (0..data.width()).filter(|&column| is_an_id(data, column)).take(8).map(|column| {
@@ -22,8 +27,10 @@ pub fn about(data: &Dataset) -> Vec<String> {
 /// Whether a column is called an id, or counts the rows.
 fn is_an_id(data: &Dataset, column: usize) -> bool {
     let name = data.columns().map_or("", |names| &names[column]);
-    let is_named = name.to_lowercase().rsplit(['_', ' ', '.', '-']).next() == Some("id")
-        || name.ends_with("Id");
+    if *kind_at(&data.kinds, column) != ColumnKind::Number {
+        return false;
+    }
+    let is_named = names_an_id(name);
     // Dropped rows leave gaps in a count, as they do in the places where rows are stored.
     let lead = |row: usize| data.value(row, column) - data.stored[row] as f64;
     let is_index = column == 0 && data.rows() >= 5 && [0.0, 1.0].contains(&lead(0));

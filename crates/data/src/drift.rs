@@ -27,7 +27,8 @@ impl Summary {
         } else {
             let level = FALSE_ALARM / data.width() as f64;
             let describe = |(column, trained): (usize, &ColumnSummary)| {
-                let sign = trained.unlike(self.rows, &known(column), ranges[column], level)?;
+                let sign = trained.unlike(self.rows, &known(column), ranges[column], level);
+                let sign = sign.filter(|_| data.levels(column).is_none())?;
                 let (title, [now, then]) = (
                     column_title(data.columns(), column),
                     [ranges[column], trained.range()].map(span),

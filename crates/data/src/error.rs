@@ -50,7 +50,7 @@ pub enum Problem {
     Shape(Vec<u64>),
     #[error("it is {format}, which harmonium does not read: {way_out}")]
     Foreign { format: &'static str, way_out: &'static str },
-    #[error("it is a zip file with no array of rows")]
+    #[error("it holds no array of rows")]
     NoArrays,
     #[error("it is a zip file that holds {0}: unpack it, and give the file or folder to read")]
     Archive(String),
@@ -87,20 +87,48 @@ pub enum Problem {
     ModelInput(String),
     #[error(
         "{place}: {text:?} is not a number; correct it, or name the column with `label-column`, \
-         `id` or `ignore`"
+         `id` or `ignore`. If it is a category, train `mixed`"
     )]
     Text { place: String, text: String },
+    #[error(
+        "{place}: {text:?} is not a number, in a column of numbers; correct it, or name the column \
+         with `categorical` or `ignore`"
+    )]
+    StrayText { place: String, text: String },
+    #[error(
+        "column {0} holds categories, and this model takes numbers: train `mixed`, or `ignore` it"
+    )]
+    TextColumn(String),
+    #[error(
+        "column {column} has the value {value}, which is not the position of one of its levels"
+    )]
+    NoSuchLevel { column: String, value: f64 },
+    #[error(
+        "column {column} has {values} different values, and is no category: train `mixed`, or \
+         `ignore` it"
+    )]
+    NotCategorical { column: String, values: usize },
+    #[error("column {0} is named by both `categorical` and `numeric`, or is not a feature")]
+    Undeclarable(String),
+    #[error("the model has another type for column {0}: train again to change it")]
+    Retyped(String),
+    #[error("the weight of row {0} is blank, negative or not a number")]
+    Weight(usize),
+    #[error("every row has a weight of zero")]
+    Weightless,
+    #[error("it has {rows} rows, but there are {weights} weights")]
+    WeightCount { rows: usize, weights: usize },
     #[error(
         "{place}: the comma in {text:?} may mark decimals or thousands: say which with \
          `decimal = comma` or `decimal = point`"
     )]
     AmbiguousComma { place: String, text: String },
     #[error(
-        "{place}: the value is blank, NA or infinite; correct it, or give `missing = drop` or \
-         `missing = mean`"
+        "{place}: the value is blank, NA or infinite; correct it, or give `missing = drop`, \
+         `missing = mean` or, for an RBM, `missing = keep`"
     )]
     Missing { place: String },
-    #[error("column {0} has no values to take a mean of: fill it in, or `ignore` it in training")]
+    #[error("column {0} has no values: fill it in, or `ignore` it in training")]
     EmptyColumn(String),
     #[error("row {0} has no label; correct it, or give `missing = drop`")]
     MissingLabel(usize),

@@ -3,6 +3,7 @@
 //! [`Dataset::open`] is the one way in for every format. This crate knows nothing of models or of
 //! Burn.
 
+mod coding;
 mod columns;
 mod dataset;
 mod doubts;
@@ -11,6 +12,7 @@ mod error;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod formats;
+mod kinds;
 mod labels;
 mod named;
 mod open;
@@ -19,19 +21,23 @@ mod output;
 mod rows;
 mod scaling;
 mod seen;
+mod source;
 mod summary;
 mod values;
+mod weights;
 
+pub use coding::{Category, Code, Coding, Estimate, Place, Quantity, Scheme, round_like};
 pub use columns::{Expected, Picks};
 pub use dataset::{Dataset, Ids, ImageShape};
 pub use error::{DataError, Problem};
 #[cfg(feature = "fetch")]
 pub use fetch::Transfer;
+pub use kinds::{ColumnKind, kind_at};
 pub use labels::{Grouping, Labels};
 pub use named::Download;
 pub use options::{Decimal, Missing, ReadOptions, Split};
 pub use output::{Claim, abandon_outputs, check_writable, write_atomically};
-pub use rows::{Number, RowFormat, spreadsheet_text, write_rows};
+pub use rows::{Number, RowFormat, spreadsheet_text, write_rows, write_table};
 pub use scaling::{Scale, Scaling};
 pub use seen::Seen;
 pub use summary::{ColumnSummary, Summary};

@@ -16,7 +16,9 @@ use crate::{
     dataset::Unlabelled,
     doubts,
     formats::{self, Contents},
-    named,
+    kind_at, named,
+    summary::commonest,
+    weights::Weights,
 };
 
 impl Dataset {
@@ -48,7 +50,8 @@ impl Dataset {
     pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Result<Self, DataError> {
         let contents =
             Contents::new(rows.iter().map(|&value| value.into()).collect(), rows.ncols());
-        contents.into_dataset("the array", &ReadOptions::default().missing(Missing::Keep))
+        let options = ReadOptions::default().missing(Missing::Keep);
+        Ok(Self { keeps_blanks: false, ..contents.into_dataset("the array", &options)? })
     }
 
     /// Reads a file's content from memory or from any stream.
@@ -80,7 +83,12 @@ impl Contents {
             self.labels = Some(labels.map_err(|problem| problem.of(path.display()))?);
             self.label_column = None;
         }
+        if let Some(path) = &options.weight_file {
+            let weights = formats::read_labels(path, self.rows());
+            self.weights = Some(weights.map_err(|problem| problem.of(path.display()))?);
+        }
         let mut data = self.checked(name, options).map_err(|problem| problem.of(name))?;
+        data.check_rows()?;
         if options.missing != Missing::Keep {
             data.check_complete()?;
         }
@@ -104,11 +112,12 @@ impl Contents {
         }
         if options.picks_columns() && !self.picked_columns {
             self.notices.push(
-                "it has no columns to pick, so `label-column`, `id` and `ignore` do nothing".into(),
+                "it has no columns to pick, so `label-column`, `id`, `ignore` and their like do nothing".into(),
             );
         }
         let mut stored: Vec<usize> =
             (0..self.rows().min(options.limit.unwrap_or(usize::MAX))).collect();
+        let weights = self.checked_weights(options)?;
         let mut fill = None;
         match options.missing {
             Missing::Drop => self.drop_incomplete(&mut stored, options.keep_unlabelled),
@@ -141,6 +150,10 @@ impl Contents {
         Ok(Dataset {
             name: name.to_owned(),
             image: self.image.or(expected).or_else(square),
+            kinds: self.kinds.into(),
+            weights: weights.map(|weights| weights.select(&stored)),
+            keeps_blanks: options.missing == Missing::Keep,
+            source: self.source.map(|source| source.select(&stored)),
             labels,
             unlabelled,
             ids: self.ids.map(|ids| crate::Ids { names: pick(&ids.names), ..ids }),
@@ -154,6 +167,15 @@ impl Contents {
             notices: self.notices,
             warnings: self.warnings,
         })
+    }
+
+    fn checked_weights(&self, options: &ReadOptions) -> Result<Option<Weights>, Problem> {
+        let Some(weights) = &self.weights else { return Ok(None) };
+        if weights.len() != self.rows() {
+            return Err(Problem::WeightCount { rows: self.rows(), weights: weights.len() });
+        }
+        let number = |text: &String| formats::number(text, options.decimal).unwrap_or(f64::NAN);
+        Weights::new(weights.iter().map(number).collect()).map(Some)
     }
 
     /// Merges classes as the user asks or else, if these are its classes, as a model's were merged.
@@ -183,13 +205,14 @@ impl Contents {
     }
 
     fn drop_incomplete(&mut self, rows: &mut Vec<usize>, keep_unlabelled: bool) {
-        let before = rows.len();
+        let (before, is_complete) = (rows.len(), self.values.first_missing().is_none());
         let labels = self
             .labels
             .as_ref()
             .filter(|labels| !keep_unlabelled && labels.iter().any(|label| !label.is_empty()));
         rows.retain(|&row| {
-            (0..self.width).all(|column| self.values.get(row * self.width + column).is_finite())
+            let is_known = |column: usize| self.values.get(row * self.width + column).is_finite();
+            (is_complete || (0..self.width).all(is_known))
                 && labels.is_none_or(|labels| !labels[row].is_empty())
         });
         if rows.len() < before {
@@ -213,10 +236,7 @@ impl Contents {
             None => (self.means()?, "in this file"),
         };
         let filled = self.cells().filter(|(_, value)| !value.is_finite()).count();
-        self.values = self
-            .cells()
-            .map(|(column, value)| if value.is_finite() { value } else { means[column] })
-            .collect();
+        self.values = self.values.filled(|cell| means[cell % self.width]);
         self.notices
             .push(format!("filled {filled} missing values with their columns' means {whose}"));
         Ok(Some(means.into()))
@@ -230,7 +250,14 @@ impl Contents {
         if let Some(column) = totals.iter().position(|&(_, count)| count == 0) {
             return Err(Problem::EmptyColumn(column_title(self.columns.as_deref(), column)));
         }
-        Ok(totals.into_iter().map(|(sum, count)| sum / count as f64).collect())
+        let mean = |(column, (sum, count)): (usize, (f64, usize))| {
+            let values = (0..self.rows()).map(|row| self.values.get(row * self.width + column));
+            match kind_at(&self.kinds, column).is_category() {
+                true => commonest(values.map(|value| (value, 1.0))),
+                false => sum / count as f64,
+            }
+        };
+        Ok(totals.into_iter().enumerate().map(mean).collect())
     }
 
     /// Each value, with its column.

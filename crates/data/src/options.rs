@@ -29,6 +29,27 @@ pub struct ReadOptions {
     pub ignore: Vec<String>,
     /// A column that names each row. It is not a feature, and is copied to the outputs.
     pub id: Option<String>,
+    /// A column that holds each row's weight. It is not a feature.
+    pub weight_column: Option<String>,
+    /// A file with one weight for each row.
+    pub weight_file: Option<PathBuf>,
+    /// Whether a table may have columns of text. One of a few levels becomes a category, and ids and
+    /// free text are left out. Otherwise text is refused.
+    pub text: bool,
+    /// Columns to take as categories, whatever they hold.
+    pub categorical: Vec<String>,
+    /// Columns to take as quantities, however few values they have.
+    pub numeric: Vec<String>,
+    /// Whether a table's columns of numbers are also left out if they are ids, or are all blank.
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub skips_ids: bool,
+    /// Whether a row of blank cells, with others below it, is a row to be filled in and not a gap.
+    #[doc(hidden)]
+    #[serde(skip)]
+    #[setters(skip)]
+    pub keeps_blank_rows: bool,
     /// What to do with blank, `NA` and infinite cells.
     pub missing: Missing,
     /// Whether [`Missing::Drop`] keeps a row that lacks only its label, as suits a job that needs
@@ -39,8 +60,11 @@ pub struct ReadOptions {
     pub header: Option<bool>,
     /// A table's decimal mark. The other mark is then taken to separate thousands.
     pub decimal: Option<Decimal>,
-    /// The array to take from an `.npz` that has several.
+    /// The array to take from an `.npz` or HDF5 file that has several, or a workbook's sheet.
     pub array: Option<String>,
+    /// Whether a matrix in an HDF5 file is transposed from how NumPy would show it. The default is
+    /// not to, except that a MATLAB matrix has its longer side taken as the rows.
+    pub transpose: Option<bool>,
     /// Treats each flat row as an image of this shape.
     #[serde(deserialize_with = "shape_from_text")]
     pub image_shape: Option<ImageShape>,
@@ -69,7 +93,16 @@ pub struct ReadOptions {
 
 impl ReadOptions {
     pub(crate) fn picks_columns(&self) -> bool {
-        self.label_column.is_some() || self.id.is_some() || !self.ignore.is_empty()
+        let single = [&self.label_column, &self.id, &self.weight_column];
+        let lists = [&self.ignore, &self.categorical, &self.numeric];
+        single.iter().any(|name| name.is_some()) || lists.iter().any(|names| !names.is_empty())
+    }
+
+    /// The rows that a reader need not go past. Labels and weights in files of their own are
+    /// compared with the whole data.
+    pub(crate) fn reach(&self) -> usize {
+        let is_whole = self.label_file.is_some() || self.weight_file.is_some();
+        self.limit.filter(|_| !is_whole).unwrap_or(usize::MAX)
     }
 }
 
@@ -103,9 +136,10 @@ pub enum Missing {
     Refuse,
     /// Leave out its row.
     Drop,
-    /// Use the mean of its column: in a model's training rows, or else in this file.
+    /// Use the mean of its column, or a category's commonest level: in a model's training rows, or
+    /// else in this file.
     Mean,
-    /// Keep it as NaN, to be imputed.
+    /// Keep it as NaN, for an RBM to infer from the rest of its row.
     Keep,
 }
 

@@ -7,10 +7,10 @@ use std::{
     path::Path,
 };
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 use npyz::WriterBuilder;
 
-use crate::{DataError, Ids, Problem, output::write_atomically};
+use crate::{ColumnKind, DataError, Ids, Problem, kind_at, output::write_atomically};
 
 /// Text that a spreadsheet will not take for a formula: such text gains a leading apostrophe.
 pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
@@ -90,4 +90,24 @@ pub fn write_rows<T: Number>(
             writer.flush()
         }),
     }
+}
+
+/// Writes rows as a table, with any `leading` columns first, and with text spelt out.
+pub fn write_table(
+    path: &Path,
+    leading: &[Ids],
+    (columns, kinds): (&[String], &[ColumnKind]),
+    rows: ArrayView2<'_, f64>,
+) -> Result<(), DataError> {
+    write_atomically(path, |file| {
+        let mut writer = csv::Writer::from_writer(file);
+        let header = leading.iter().map(|ids| &ids.column).chain(columns);
+        writer.write_record(header.map(|name| spreadsheet_text(name).into_owned()))?;
+        for (number, row) in rows.rows().into_iter().enumerate() {
+            let values = row.iter().zip(0..).map(|(&x, column)| kind_at(kinds, column).spell(x));
+            let cells = leading.iter().map(|ids| ids.names[number].clone()).chain(values);
+            writer.write_record(cells.map(|cell| spreadsheet_text(&cell).into_owned()))?;
+        }
+        writer.flush()
+    })
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use crate::{DataError, Dataset, Problem};
+use crate::{DataError, Dataset, Problem, columns::column_title};
 
 /// A rule for scaling. Images get one scale for all their pixels, and tables one for each column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +47,7 @@ impl Scaling {
     /// Fits a rule. `Auto` is taken as it is meant for units within [0, 1].
     pub fn fit(data: &Dataset, rule: Scale) -> Result<Self, DataError> {
         data.check_rows()?;
+        data.check_columns()?;
         let is_image = data.image_shape().is_some() || data.is_8_bit();
         let pairs: Vec<(f64, f64)> = match rule {
             Scale::None => return Ok(Self::identity(data.width())),
@@ -122,7 +123,8 @@ impl Scaling {
     /// The first row that has a value of more than this size once it is scaled.
     pub fn first_beyond(&self, data: &Dataset, size: f64) -> Option<usize> {
         let is_beyond = |value: f64, column: usize| {
-            ((value - self.offsets[column]) * self.factors[column]).abs() > size
+            value.is_finite()
+                & (((value - self.offsets[column]) * self.factors[column]).abs() > size)
         };
         let any_beyond = |row: &[f64]| {
             row.iter().zip(0..).fold(false, |any, (&value, column)| any | is_beyond(value, column))
@@ -149,7 +151,8 @@ impl Scaling {
 }
 
 fn scale(value: f64, offset: f64, factor: f64) -> f32 {
-    ((value - offset) * factor) as f32
+    // An infinity is a blank, and so becomes NaN.
+    ((value - offset) * factor + 0.0 * value) as f32
 }
 
 impl fmt::Display for Scaling {
@@ -187,7 +190,7 @@ impl Dataset {
     /// Whether each value takes one byte, as pixels and bits do.
     #[doc(hidden)]
     pub fn is_held_as_bytes(&self) -> bool {
-        matches!(*self.values, crate::values::Values::Bytes(_))
+        self.values.are_bytes()
     }
 
     /// Whether the rows look like 8-bit images: whole numbers that use the range up to 255.
@@ -199,12 +202,26 @@ impl Dataset {
         }
     }
 
+    /// Fails if a column has no value.
+    fn check_columns(&self) -> Result<(), DataError> {
+        let is_empty =
+            |&column: &usize| (0..self.rows()).all(|row| !self.value(row, column).is_finite());
+        match (0..self.width).find(is_empty) {
+            Some(column) => {
+                Err(Problem::EmptyColumn(column_title(self.columns(), column)).of(&self.name))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The least and the greatest value of each column.
     pub(crate) fn ranges(&self) -> Vec<[f64; 2]> {
         let (mut least, mut greatest) =
             (vec![f64::INFINITY; self.width], vec![f64::NEG_INFINITY; self.width]);
         self.for_rows(0..self.rows(), |values| {
             for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(values) {
+                // Neither function takes NaN, which an infinity becomes here.
+                let value = value + 0.0 * value;
                 (*least, *greatest) = (least.min(value), greatest.max(value));
             }
         });
@@ -218,21 +235,26 @@ pub(crate) fn overall(ranges: &[[f64; 2]]) -> [f64; 2] {
     })
 }
 
-/// Each column's mean and standard deviation, or for images those of all values.
+/// The weighted mean and standard deviation of each column's known values, or for images those of all values.
 pub(crate) fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
     // Welford's update is exact for a constant column, and loses nothing to a large mean.
-    let (mut means, mut squares, mut count) =
-        (vec![0.0; data.width()], vec![0.0; data.width()], 0.0);
-    data.for_rows(0..data.rows(), |values| {
-        count += 1.0;
-        let share = 1.0 / count;
-        for ((mean, square), value) in means.iter_mut().zip(&mut squares).zip(values) {
+    let [mut means, mut squares, mut counts] = std::array::repeat(vec![0.0; data.width()]);
+    let weights = data.multiplicities();
+    let rows = || (0..data.rows()).filter(|&row| weights[row] > 0.0);
+    let mut weights_in_turn = rows().map(|row| weights[row]);
+    data.for_rows(rows(), |values| {
+        let weight = weights_in_turn.next().unwrap_or(1.0);
+        let sums = means.iter_mut().zip(&mut squares).zip(&mut counts);
+        for (((mean, square), count), &value) in sums.zip(values) {
+            let (value, weight) = if value.is_finite() { (value, weight) } else { (*mean, 0.0) };
             let step = value - *mean;
-            *mean += step * share;
-            *square += step * (value - *mean);
+            *count += weight;
+            *mean += step * (weight / count.max(f64::MIN_POSITIVE));
+            *square += weight * step * (value - *mean);
         }
     });
-    let columns = means.iter().zip(&squares).map(|(&mean, square)| (mean, square / count));
+    let columns = (0..data.width())
+        .map(|column| (means[column], squares[column] / counts[column].max(f64::MIN_POSITIVE)));
     if !pooled {
         return columns.map(|(mean, variance)| (mean, variance.sqrt())).collect();
     }

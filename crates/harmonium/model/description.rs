@@ -17,7 +17,9 @@ pub struct Description {
     pub columns: Option<Vec<String>>,
     /// Their shape, if rows are images.
     pub image_shape: Option<ImageShape>,
-    /// How they are scaled, in words.
+    /// The type of each, if the model has types: `two-valued`, `categorical` or `numeric`.
+    pub column_types: Option<Vec<String>>,
+    /// How they are scaled, or what their types are, in words.
     pub scaling: String,
     /// Settings that would train this model again, as far as all its layers share them.
     pub settings: Settings,
@@ -59,8 +61,8 @@ impl Model {
         }
         shared
             .extend(self.provenance().iter().flat_map(|provenance| entries(&provenance.settings)));
-        let describe = |Stage { layer, history, .. }: &Stage| LayerDescription {
-            kind: layer.kind(),
+        let describe = |(index, Stage { layer, history, .. }): (usize, &Stage)| LayerDescription {
+            kind: self.kind_of(index),
             inputs: layer.inputs(),
             units: layer.units(),
             history: history.clone(),
@@ -69,9 +71,11 @@ impl Model {
             inputs: layout.width,
             columns: layout.columns.clone(),
             image_shape: layout.image,
-            scaling: self.input().scaling().to_string(),
+            column_types: (self.input().coding())
+                .map(|coding| coding.codes().iter().map(|code| code.name().into()).collect()),
+            scaling: self.input().describe(),
             settings: serde_json::from_value(shared.into()).unwrap_or_default(),
-            layers: stages.iter().map(describe).collect(),
+            layers: stages.iter().enumerate().map(describe).collect(),
             feature_layer: self.stack().depth(),
             classes: self.classes().map(<[String]>::to_vec),
             svm: self.classifier().map(|classifier| classifier.linear.svm),

@@ -4,6 +4,7 @@ mod description;
 pub mod file;
 mod history;
 mod input;
+mod layout;
 mod mixture;
 mod patches;
 mod provenance;
@@ -13,7 +14,8 @@ mod whole;
 pub use self::{
     description::{Description, LayerDescription},
     history::{Epoch, History},
-    input::{Input, Layout},
+    input::Input,
+    layout::Layout,
     patches::{PatchConfig, Patches},
     provenance::Provenance,
     stack::{Stack, Stage},

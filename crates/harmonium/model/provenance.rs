@@ -32,6 +32,9 @@ pub struct Provenance {
     /// The fingerprint of the validation rows, if they were given apart from the data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validation_fingerprint: Option<String>,
+    /// A digest of the rows' weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight_fingerprint: Option<String>,
     pub is_finished: bool,
     /// The rows whose labels the layers learned from.
     #[serde(skip)]
@@ -62,6 +65,7 @@ impl Provenance {
             held_out,
             classes: labels.map(|labels| labels.classes().to_vec()),
             label_fingerprint: labels.map(digest),
+            weight_fingerprint: data.weights().map(|all| short_digest(&format!("{all:?}"))),
             is_finished: true,
             seen: Arc::new(seen.unwrap_or_default()),
             activity: None,

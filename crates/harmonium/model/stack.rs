@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use harmonium_models::{Examples, Layer, Saved, Tensors};
+use harmonium_kernels::Stream;
+use harmonium_models::{Effort, Examples, Layer, Saved, Tensors};
 
 use super::history::History;
 use crate::settings::Settings;
@@ -90,11 +91,19 @@ impl Stack {
         self.stages.last().map(|stage| &*stage.layer)
     }
 
-    /// Rows after so many layers.
+    /// Rows after so many layers. Any blanks are for the first to infer.
     pub fn through(&self, layers: usize, rows: Examples) -> Examples {
-        self.stages[..layers]
-            .iter()
-            .map(|stage| Arc::clone(&stage.layer))
-            .fold(rows, |rows, layer| rows.map(layer.units(), move |rows| layer.encode(rows)))
+        self.stages[..layers].iter().map(|stage| Arc::clone(&stage.layer)).fold(
+            rows,
+            |rows, layer| {
+                let inference = rows.inference(Effort::CAREFUL, Stream::new(0));
+                rows.map(layer.units(), move |rows| {
+                    match layer.generative().zip(inference.as_ref()) {
+                        Some((rbm, inference)) => rbm.encode_known(rows, inference),
+                        None => layer.encode(rows),
+                    }
+                })
+            },
+        )
     }
 }

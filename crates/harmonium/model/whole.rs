@@ -55,10 +55,11 @@ pub struct Classifier {
 
 impl Model {
     /// No layers, only a scaling fitted on `data`: the baseline that learned features should beat.
+    /// Each level of a category becomes a column of its own.
     pub fn raw(data: &Dataset, backend: Backend) -> Result<Self> {
         let rule = if data.image_shape().is_some() { Scale::Auto } else { Scale::Standard };
-        let input = Input::new(data, Scaling::fit(data, rule)?, backend.device()?)
-            .with_summary(Summary::of(data));
+        let input =
+            Input::plain(data, rule, backend.device()?)?.with_summary(Summary::of(&data.weighty()));
         Ok(Self::new(input, Stack::default(), None))
     }
 
@@ -95,7 +96,7 @@ impl Model {
                 format!("one of {} classes", labels.classes().len()),
             );
         }
-        let input = Input::new(data, Scaling::fit(data, Scale::None)?, device)
+        let input = Input::new(data, Scaling::fit(data, Scale::None)?, None, device)
             .with_summary(Summary::of(data));
         let mut provenance = Provenance::new(Settings::default(), data, labels, Vec::new());
         provenance.observe(&layer, &input.rows(data)?);
@@ -148,7 +149,8 @@ impl Model {
 
     /// `options`, extended so that a file is read as the training data was. A table's columns are
     /// matched by name, flat rows are taken as images of the model's shape, classes are merged as
-    /// they were, and [`Missing::Mean`](crate::Missing::Mean) takes the training rows' means.
+    /// they were, and [`Missing::Mean`](crate::Missing::Mean) takes the training rows' means. For a
+    /// `mixed` or `potts` model, blanks are kept and not refused.
     pub fn read_options(&self, options: ReadOptions) -> ReadOptions {
         self.input.read_options(options)
     }
@@ -201,9 +203,28 @@ impl Model {
         class_count(self.stack.top()?, self.device())
     }
 
+    /// The rows as the bottom layer takes them, with any blanks that it is to infer.
+    pub(crate) fn rows(&self, data: &Dataset) -> Result<Examples> {
+        let is_rbm = self.stack.bottom().is_some_and(|layer| layer.generative().is_some());
+        let is_asked = self.input.typed().is_some() || data.keeps_blanks();
+        match is_rbm && is_asked && self.input.patches().is_none() {
+            true => self.input.rows_with_blanks(data),
+            false => self.input.rows(data),
+        }
+    }
+
+    /// The name of the type of a layer, counted from 0. `mixed` and `potts` have one type in a file.
+    pub(crate) fn kind_of(&self, index: usize) -> String {
+        let kind = self.stack.stages()[index].layer.kind();
+        match self.input.typed().filter(|_| index == 0 && kind == "mixed") {
+            Some(coding) => coding.scheme().to_string(),
+            None => kind,
+        }
+    }
+
     /// Each row's features, computed as they are asked for.
     pub(crate) fn features(&self, data: &Dataset) -> Result<Examples> {
-        let rows = self.input.rows(data)?;
+        let rows = self.rows(data)?;
         match self.input.patches().zip(self.stack.bottom()) {
             Some((patches, layer)) => {
                 let encoder = patches.encoder(layer)?;
@@ -218,7 +239,7 @@ impl Model {
         Ok(match (self.input.patches(), self.stack.in_use()) {
             (Some(patches), [bottom, ..]) => patches.encoder(&*bottom.layer)?.width(),
             (_, [.., top]) => top.layer.units(),
-            (_, []) => self.input.layout().width,
+            (_, []) => self.input.bottom_width(),
         })
     }
 }

@@ -5,6 +5,7 @@ use harmonium_data::Dataset;
 use harmonium_kernels::{Stream, to_array};
 use harmonium_models::{Examples, Method};
 use harmonium_render::Block;
+use ndarray::Array2;
 
 use crate::{
     model::Model,
@@ -14,12 +15,12 @@ use crate::{
 };
 
 impl Model {
-    /// The verdict on the samples, and the figures behind it. `rows` are what the bottom layer
+    /// The verdict on the samples, the figures behind it, and the samples of a table. `rows` are what the bottom layer
     /// receives.
     pub(super) fn distribution_blocks(
         &self,
         rows: Option<&Examples>,
-    ) -> (Option<String>, Vec<Block>) {
+    ) -> (Option<String>, Vec<Block>, Option<Array2<f64>>) {
         let mut blocks = Vec::new();
         let take = |rows: &Examples, count: usize| fixed_sample(rows, count).all().inputs;
         if let Some((rows, layer)) = rows.zip(self.stack().bottom())
@@ -41,9 +42,12 @@ impl Model {
         let [count, steps] = self.quick_look();
         let Ok(drawn) = self.draw(&SampleSettings::default().count(count), steps, Stream::new(0))
         else {
-            return (None, blocks);
+            return (None, blocks, None);
         };
-        if let Some(mut picture) = picture(self.input(), &to_array(drawn.means), 14) {
+        let (states, means) = (to_array(drawn.states.clone()), to_array(drawn.means));
+        let table = self.input().typed().filter(|_| self.input().picture_shape().is_none());
+        let table = table.map(|_| self.input().undo([states.view(), means.view()], Stream::new(0)));
+        if let Some(mut picture) = picture(self.input(), &means, 14) {
             picture.images = picture.images.into_iter().step_by(count / 42).take(42).collect();
             let caption = match drawn.top.method {
                 Method::Exact => "Exact samples.".into(),
@@ -57,19 +61,23 @@ impl Model {
             blocks.push(Block::Tiles(caption, picture));
         }
         let Some(rows) = rows else {
-            return (self.fidelity_warning().map(|warning| format!("Warning: {warning}.")), blocks);
+            return (
+                self.fidelity_warning().map(|warning| format!("Warning: {warning}.")),
+                blocks,
+                table,
+            );
         };
         let data = match self.stack().bottom().and_then(|layer| layer.generative()) {
             Some(rbm) => rbm.sample_inputs(shuffled(rows), Stream::new(0)),
             None => shuffled(rows),
         };
         let Some(found) = Comparison::of(data, shuffled(&Examples::new(drawn.states))) else {
-            return (None, blocks);
+            return (None, blocks, table);
         };
         blocks.extend(found.blocks());
         let advice = (!found.passes)
             .then(|| format!(" The features may be good all the same; {}.", self.advice()));
-        (Some(found.verdict + &advice.unwrap_or_default()), blocks)
+        (Some(found.verdict + &advice.unwrap_or_default()), blocks, table)
     }
 
     /// The likelihood of some of the data, by a quick estimate, and that of the held-out rows.

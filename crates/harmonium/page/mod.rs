@@ -1,5 +1,6 @@
 //! The report on a model, and the plots that experiments share with it.
 
+mod columns;
 mod comparison;
 mod distribution;
 pub mod profile;

@@ -8,12 +8,12 @@ use harmonium_kernels::{Stream, on_worker};
 use harmonium_models::Examples;
 use harmonium_render::{Block, Page, Table};
 
-use super::{profile, training, units};
+use super::{columns, profile, training, units};
 use crate::{
     error::Result,
     model::Model,
     settings::{ProfileSettings, keys::entries},
-    statistics::{MEASURED_ROWS, fixed_sample},
+    statistics::{MEASURED_ROWS, completed, fixed_sample},
     tasks::confusion::confusion_table,
 };
 
@@ -51,20 +51,22 @@ impl Model {
         generator: &Self,
         data: Option<&Dataset>,
     ) -> Result<Report> {
-        let layers = self.stack().stages().iter().map(|stage| {
-            format!("{} {} × {}", stage.layer.kind(), stage.layer.inputs(), stage.layer.units())
+        let layers = self.stack().stages().iter().enumerate().map(|(index, stage)| {
+            format!("{} {} × {}", self.kind_of(index), stage.layer.inputs(), stage.layer.units())
         });
         let title = layers.collect::<Vec<_>>().join(", then ");
         let mut page = Page::new(if title.is_empty() { "No layers".into() } else { title });
         let rows = data.map(|data| self.bottom_rows(data)).transpose()?;
         on_worker(|| {
-            let (verdict, blocks) = generator.distribution_blocks(rows.as_ref());
+            let (verdict, blocks, samples) = generator.distribution_blocks(rows.as_ref());
             // A page has no front end to spell the settings for it.
             let spelt = |text: String| {
                 text.replace("`goal = distribution`", "--goal distribution").replace('`', "")
             };
             page.findings
                 .extend(verdict.map(spelt).into_iter().chain(generator.likelihood_finding(data)));
+            let columns = samples.map(|samples| columns::blocks(generator.input(), data, &samples));
+            page.section("Each column, in the data and in samples", columns.unwrap_or_default());
             self.report_layers(&mut page, rows.as_ref());
             page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)
@@ -77,7 +79,7 @@ impl Model {
             "Settings",
             (!settings.is_empty()).then(|| {
                 Block::Table(
-                    format!("Scaling: {}.", self.input().scaling()),
+                    format!("Input: {}.", self.input().describe()),
                     Table::new(["setting", "value"], rows),
                 )
             }),
@@ -87,9 +89,10 @@ impl Model {
 
     /// Some of what the bottom layer receives: scaled rows, or whitened patches.
     pub(crate) fn bottom_rows(&self, data: &Dataset) -> Result<Examples> {
-        let (rows, stream) = (self.input().rows(data)?, Stream::new(0).named("report"));
+        let (rows, stream) = (self.rows(data)?, Stream::new(0).named("report"));
         let patches = self.input().whitened_patches(data, MEASURED_ROWS, stream)?;
-        Ok(patches.map_or_else(|| fixed_sample(&rows, MEASURED_ROWS), Examples::new))
+        let rows = patches.map_or_else(|| fixed_sample(&rows, MEASURED_ROWS), Examples::new);
+        Ok(self.stack().bottom().map_or(rows.clone(), |layer| completed(layer, &rows)))
     }
 
     /// What each unit of a layer, counted from 1, says about these rows of the bottom layer's.

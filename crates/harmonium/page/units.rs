@@ -32,7 +32,7 @@ impl Model {
         let filters = self.filters()?;
         Some(tiles(
             units.iter().map(|&unit| filters.row(unit).to_vec()).collect(),
-            self.input().picture_shape()?,
+            self.input().picture_shape().filter(|_| self.input().coding().is_none())?,
             across,
         ))
     }
@@ -58,7 +58,7 @@ impl Model {
             return Some(Block::Tiles(caption, tiles));
         }
 
-        let (units, names) = (&order[..order.len().min(12)], self.input().names());
+        let (units, names) = (&order[..order.len().min(12)], self.input().bottom_names());
         let weight = |column: usize, unit: usize| f64::from(filters[[unit, column]]);
         let mut columns = largest_first(
             (0..names.len())
@@ -93,7 +93,7 @@ impl Model {
             )
         };
         let caption = format!(
-            "Weights of the {} units of greatest {basis}, on {} of the {} scaled columns. Blue \
+            "Weights of the {} units of greatest {basis}, on {} of the {} inputs. Blue \
              turns a unit on, and orange off.",
             units.len(),
             columns.len(),

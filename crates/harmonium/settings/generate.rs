@@ -22,10 +22,10 @@ pub struct SampleSettings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     #[setters(into)]
     pub class: Option<String>,
-    /// Columns to hold at these values, by name or by position from 1.
+    /// Columns to hold at these values or levels, by name or by position from 1.
     #[cfg_attr(feature = "cli", arg(long, value_name = "COL=VALUE[,…]", value_delimiter = ','))]
     #[cfg_attr(feature = "cli", arg(value_parser = column_and_value))]
-    pub given: Vec<(String, f64)>,
+    pub given: Vec<(String, String)>,
     /// Rows at which plain Gibbs chains start, each in turn. The default count is then theirs.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub from: Option<Dataset>,
@@ -35,11 +35,9 @@ pub struct SampleSettings {
 }
 
 #[cfg(feature = "cli")]
-fn column_and_value(text: &str) -> Result<(String, f64), &'static str> {
-    let pair = text
-        .rsplit_once('=')
-        .and_then(|(column, value)| Some((column.into(), value.trim().parse().ok()?)));
-    pair.ok_or("write a column and a number, as in age=30")
+fn column_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').map(|(column, value)| (column.into(), value.into()));
+    pair.ok_or("write a column and a value, as in age=30")
 }
 
 /// How missing values are filled.
@@ -48,6 +46,14 @@ fn column_and_value(text: &str) -> Result<(String, f64), &'static str> {
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ImputeSettings {
+    /// Draws this many plausible completions of every row, in place of one best guess. They follow one
+    /// another, and in a table a first column numbers them.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
+    pub completions: Option<usize>,
+    /// Writes every column of the table, with filled cells rounded like the others in their column.
+    /// A mixed or potts model always does.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub whole_table: bool,
     /// Gibbs steps, over which each value is averaged. Default: 200.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub steps: Option<usize>,

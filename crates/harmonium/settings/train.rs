@@ -63,8 +63,9 @@ pub struct Patience(pub Option<usize>);
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct Settings {
-    /// What an RBM or a GRBM is for. Choose distribution to sample, score or impute. It takes
-    /// minutes, and its own defaults replace those below: `inspect` shows them. Default: features.
+    /// What an RBM is for. Choose distribution to sample, score or impute. It takes minutes, and
+    /// its own defaults replace those below: `inspect` shows them. Default: features, or distribution
+    /// for mixed and potts.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Goal>()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<Goal>,
@@ -132,11 +133,11 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
     pub sparsity_strength: Option<f64>,
 
-    /// A GRBM's σ, as a share of the data's standard deviation. Near 1, nothing is learned.
+    /// The σ of Gaussian units, as a share of the data's standard deviation. Near 1, nothing is learned.
     /// Default: 0.5.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub sigma: Option<f64>,
-    /// Whether a GRBM learns each σ. Default: false.
+    /// Whether each σ is learned. Default: false, or true for a distribution.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub learn_sigma: Option<bool>,

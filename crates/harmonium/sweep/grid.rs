@@ -69,8 +69,9 @@ impl Grid {
         for classifier in &classifiers {
             check(classifier, &classifiers[0]).map_err(|cause| refuse(cause.into()))?;
         }
-        let wants_distribution =
-            trainings.iter().any(|train| train.goal == Some(Goal::Distribution));
+        let wants_distribution = trainings
+            .iter()
+            .any(|train| train.goal.unwrap_or(kind.recipe().goal) == Goal::Distribution);
         let rank = match rank {
             Some(Rank::Likelihood) if !classify.is_empty() => {
                 return Err(refuse("a sweep by likelihood takes no [classify]".into()));
@@ -91,7 +92,9 @@ impl Grid {
             let neighbour = path.parent().map(|folder| folder.join(&file));
             neighbour.filter(|neighbour| neighbour.exists()).unwrap_or(file)
         };
-        read.label_file = read.label_file.map(beside);
+        (read.label_file, read.weight_file) =
+            (read.label_file.map(beside), read.weight_file.map(beside));
+        let read = kind.read_options(read);
         Ok(Self { kind, trainings, seeds, classifiers, folds, rank, data: beside(data), read })
     }
 

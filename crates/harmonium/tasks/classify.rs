@@ -83,11 +83,14 @@ impl Model {
         let (model, config) = self.configured(settings)?;
         let (mut notices, mut warnings) = (Vec::new(), Vec::new());
         let [train, test] = self.sides(train, test, settings, [&mut notices, &mut warnings])?;
+        let [train, test] = [train, test].map(|side| side.weighty());
+        let config = config.weights(train.weights().map(|_| train.multiplicities()));
         let model = model.with_input(model.input().clone().settled_by(&train));
         let labels = holdout::checked_labels(&train, false)?;
         // The test rows are checked now, so that a mismatch does not waste the fit.
         holdout::classes_among(test.labels()?, labels.classes())?;
-        model.input().rows(&test)?;
+        model.rows(&test)?;
+        notices.extend(holdout::respelling(test.labels()?, labels.classes()));
         if let Some(class) = labels.counts().iter().position(|&count| count == 1) {
             warnings.push(format!("class {:?} has a single training row", labels.classes()[class]));
         }
@@ -120,7 +123,7 @@ impl Model {
         let harmonium_classify::Fitted {
             c, cross_validation, objective, training_accuracy, ..
         } = fitted;
-        let training_rows = train.rows();
+        let training_rows = train.counted_rows();
         Ok(Classification {
             model,
             evaluation,
@@ -150,6 +153,8 @@ impl Model {
             return Err(Error::UnusedSetting { name, kind });
         }
         let (model, config) = self.configured(settings)?;
+        let data = &data.weighty();
+        let config = config.weights(data.weights().map(|_| data.multiplicities()));
         let labels = holdout::checked_labels(data, true)?;
         Ok(config.cross_validate(model.feature_chunks(data)?, labels.indices())?)
     }

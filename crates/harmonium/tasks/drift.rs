@@ -19,6 +19,12 @@ impl Model {
         }
     }
 
+    /// A notice if the data has levels of a category that the training rows had not. Such a cell counts
+    /// as unknown: an RBM takes it for a blank, and any other model for the mean of the known levels.
+    pub fn unknown_levels(&self, data: &Dataset) -> Option<String> {
+        self.input().coding()?.unknown_levels(&*self.input().conform(data).ok()?)
+    }
+
     /// A difference that shows in the scaled values alone.
     fn gross_difference(&self, data: &Dataset) -> Option<String> {
         let some =

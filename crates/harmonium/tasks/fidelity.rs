@@ -36,13 +36,11 @@ impl Model {
         let [count, steps] = self.quick_look();
         let settings = SampleSettings::default().count(count);
         let drawn = self.draw(&settings, steps, Stream::new(0).named("fidelity")).ok()?;
-        let (samples, scaling) = (to_array(drawn.states), self.input().scaling());
-
+        let samples = to_array(drawn.states);
+        let (means, own) = self.input().moments_by(summary, self.input().scaling());
         let (mut gaps, mut variances) = (0.0, 0.0);
-        for (place, (column, drawn)) in summary.columns.iter().zip(samples.columns()).enumerate() {
-            let mean = f64::from(scaling.apply_to_value(place, column.mean));
+        for ((mean, own), drawn) in means.into_iter().zip(own).zip(samples.columns()) {
             gaps += (f64::from(drawn.sum()) / count as f64 - mean).powi(2);
-            let own = (column.deviation * scaling.factors[place]).powi(2);
             variances += own.max(drawn.var(0.0).into());
         }
         let error = (gaps / variances.max(1e-12)).sqrt();

@@ -7,6 +7,7 @@ pub mod confusion;
 mod drift;
 mod encode;
 mod fidelity;
+mod given;
 mod impute;
 pub mod leakage;
 mod partition;

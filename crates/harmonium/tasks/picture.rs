@@ -1,6 +1,7 @@
 //! Rows as a grid of images.
 
 use harmonium_data::{ImageShape, Scale};
+use harmonium_kernels::Stream;
 use harmonium_render::Tiles;
 use ndarray::Array2;
 
@@ -8,6 +9,14 @@ use crate::model::Input;
 
 /// States of the bottom layer, so many across, if they are images.
 pub fn picture(input: &Input, states: &Array2<f32>, across: usize) -> Option<Tiles> {
+    let coded = input.picture_shape().and(input.coding());
+    let decoded = coded
+        .map(|_| input.scaling().apply_to(input.undo([states.view(); 2], Stream::new(0)).view()));
+    picture_of_values(input, decoded.as_ref().unwrap_or(states), across)
+}
+
+/// The same for scaled values, one for each pixel.
+pub fn picture_of_values(input: &Input, states: &Array2<f32>, across: usize) -> Option<Tiles> {
     let shape = input.picture_shape()?;
     let extent =
         states.fold([0.0f32, 1.0], |[least, greatest], &x| [least.min(x), greatest.max(x)]);

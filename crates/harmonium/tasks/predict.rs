@@ -66,14 +66,17 @@ impl Predictions {
         self.scores.rows().into_iter().map(LinearClassifier::winner)
     }
 
-    /// Compares the predictions with the labels of the data that they were made for.
+    /// Compares the predictions with the labels of the data that they were made for, by its weights.
     pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
         let truths = holdout::classes_among(data.labels()?, &self.classes)?;
         if truths.len() != self.scores.nrows() {
             let problem = Problem::LabelCount { rows: self.scores.nrows(), labels: truths.len() };
             return Err(problem.of("the predictions").into());
         }
-        Ok(Evaluation::new(&self.classes, truths.into_iter().zip(self.winners())))
+        let counts = |row: usize| data.counts().map_or(1, |counts| counts[row] as usize);
+        let rows = truths.into_iter().zip(self.winners()).zip(data.multiplicities()).enumerate();
+        let rows = rows.map(|(row, (pair, weight))| (pair.into(), counts(row), weight));
+        Ok(Evaluation::weighted(&self.classes, &Vec::from_iter(rows), data.effective_rows()))
     }
 
     /// Writes a table with any id, a column called `prediction`, and perhaps a score for each class.
@@ -113,7 +116,7 @@ impl Model {
             return self.predict_by(&classifier.linear, classes, data);
         }
         let (top, below) = self.stack().stages().split_last().ok_or(NO_CLASSIFIER)?;
-        let rows = self.stack().through(below.len(), self.input().rows(data)?);
+        let rows = self.stack().through(below.len(), self.rows(data)?);
         Predictions::new(data, classes, &rows, |rows| {
             Some(to_array(top.layer.log_class_probabilities(rows)?.exp()))
         })

@@ -1,7 +1,7 @@
 //! The information profile of a model's units, or of a matrix of the user's own.
 
 use burn::prelude::*;
-use harmonium_data::{Dataset, Scale, Scaling};
+use harmonium_data::{Dataset, Scale};
 use harmonium_info::{Profile, profile};
 use harmonium_kernels::{Stream, bernoulli, on_worker, to_array, vector};
 
@@ -17,19 +17,19 @@ impl Model {
     /// How the information about the data's labels is spread over the model's units.
     ///
     /// A [`raw`](Self::raw) model takes the data's own values as probabilities, and 8-bit pixels
-    /// over 255.
+    /// over 255. Every row counts the same, whatever its weight.
     pub fn profile(&self, data: &Dataset, settings: &ProfileSettings) -> Result<Profile> {
         let labels = holdout::checked_labels(data, false)?.indices();
         let (stack, device) = (self.stack(), self.device());
         let (features, above) = match stack.in_use() {
             [] => {
                 let rule = if data.is_8_bit() { Scale::Unit } else { Scale::None };
-                (Input::new(data, Scaling::fit(data, rule)?, device.clone()).rows(data)?, &[][..])
+                (Input::plain(data, rule, device.clone())?.rows(data)?, &[][..])
             }
             [_, above @ ..]
                 if !above.is_empty() && settings.propagate == Some(Propagation::Sample) =>
             {
-                (stack.through(1, self.input().rows(data)?), above)
+                (stack.through(1, self.rows(data)?), above)
             }
             _ => (self.features(data)?, &[][..]),
         };

@@ -3,9 +3,9 @@
 use burn::prelude::*;
 use harmonium_data::Ids;
 use harmonium_kernels::{Stream, bernoulli, on_worker, to_array};
-use harmonium_models::{Drawing, Drawn, Generative, Layer, Sampling, States, Tensors};
+use harmonium_models::{Drawing, Drawn, Effort, Generative, Layer, Sampling, States, Tensors};
 
-use super::{picture::picture, samples::Samples};
+use super::{given::Given, picture::picture, samples::Samples};
 use crate::{
     error::{Error, Result, require},
     limits::check_matrix,
@@ -31,10 +31,11 @@ impl Model {
         let stream = Stream::new(settings.seed.unwrap_or(0)).named("sample");
         let Scaled { states, means, top, classes, is_binary } =
             self.draw(settings, Sampling::default().steps, stream)?;
-        let (mut rows, mut means) = (self.input().undo(to_array(states).view()), to_array(means));
-        for (column, value) in self.given(settings)? {
+        let (states, mut means) = (to_array(states), to_array(means));
+        let mut rows = self.input().undo([states.view(), means.view()], stream.named("levels"));
+        for Given { column, value, states } in self.given(settings)? {
             rows.column_mut(column).fill(value);
-            means.column_mut(column).fill(self.input().scaling().apply_to_value(column, value));
+            states.into_iter().for_each(|(place, state)| means.column_mut(place).fill(state));
         }
         let unmixed = (!top.has_mixed).then(|| {
             format!(
@@ -45,13 +46,11 @@ impl Model {
         });
         Ok(Samples {
             picture: picture(self.input(), &means, rows.nrows().isqrt().max(10)),
-            rows,
-            columns: self.input().names(),
             ids: classes,
             swap_rates: top.swap_rates,
             notices: is_binary.then(|| self.graded_columns()).flatten().into_iter().collect(),
             warnings: unmixed.into_iter().chain(self.fidelity_warning()).collect(),
-            method: top.method,
+            ..Samples::new(self.input(), rows, top.method)
         })
     }
 
@@ -111,7 +110,9 @@ impl Model {
         const MOST_WORK: usize = 120_000_000_000;
         let weights = self.stack().top().map_or(1, |top| top.inputs() * top.units());
         let sweeps = MOST_WORK / weights;
-        let count = (sweeps / 1000).clamp(100, 300);
+        // A table's rare levels need more samples than an image's pixels do.
+        let count =
+            (sweeps / 1000).clamp(100, if self.input().typed().is_some() { 1000 } else { 300 });
         [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
     }
 
@@ -136,12 +137,14 @@ impl Model {
         if from.is_some() && self.input().patches().is_some() {
             return Err(refuse("it models patches, so chains cannot start from whole images"));
         }
-        let from = from.map(|rows| self.input().rows(rows)).transpose()?.map(|rows| {
+        let from = from.map(|rows| self.rows(rows)).transpose()?.map(|rows| {
             let first = rows.select((0..count.min(rows.rows())).collect());
-            self.stack().through(self.stack().depth() - 1, first).all().inputs
+            let first = self.stack().through(self.stack().depth() - 1, first);
+            match top.generative().zip(first.inference(Effort::CAREFUL, Stream::new(0))) {
+                Some((rbm, inference)) => rbm.complete(first.all().inputs, &inference),
+                None => first.all().inputs,
+            }
         });
-        let scaled =
-            |(column, value)| (column, self.input().scaling().apply_to_value(column, value));
         let allows_ladder = settings.temperatures.is_none();
         Ok(Drawing {
             count,
@@ -149,52 +152,8 @@ impl Model {
             allows_exact: allows_ladder && settings.steps.is_none(),
             allows_ladder,
             from,
-            given: self.given(settings)?.into_iter().map(scaled).collect(),
+            given: self.given(settings)?.into_iter().flat_map(|given| given.states).collect(),
         })
-    }
-
-    /// The number and the value of each column that is held fixed.
-    fn given(&self, settings: &SampleSettings) -> Result<Vec<(usize, f64)>> {
-        if settings.given.is_empty() {
-            return Ok(Vec::new());
-        }
-        if self.stack().depth() > 1 || self.input().patches().is_some() {
-            return Err(refuse(
-                "`given` needs a single layer of whole rows; for a stack, choose `layer = 1`",
-            ));
-        }
-        let layer = self.stack().bottom();
-        let is_real = layer
-            .and_then(|layer| layer.generative())
-            .is_some_and(|rbm| rbm.visible_states().has_density());
-        let (names, mut given) = (self.input().names(), Vec::<(usize, f64)>::new());
-        for (name, value) in &settings.given {
-            let refuse =
-                |rule| Error::Setting { name: "given", rule, value: format!("{name}={value}") };
-            let by_position = || {
-                name.parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < names.len())
-            };
-            let column = names.iter().position(|known| known == name).or_else(by_position);
-            let column = column.ok_or_else(|| refuse("one of the model's columns"))?;
-            let scaled = self.input().scaling().apply_to_value(column, *value);
-            match () {
-                () if given.iter().any(|&(other, _)| other == column) => {
-                    Err(refuse("a single value for each column"))
-                }
-                () if is_real && !(-1e6..=1e6).contains(&scaled) => {
-                    Err(refuse("a number of about its column's size"))
-                }
-                () if !is_real && !(-1e-4..=1.0001).contains(&scaled) => {
-                    Err(refuse("within its column's range"))
-                }
-                () if given.len() + 1 == names.len() => {
-                    Err(refuse("for fewer than all of the columns"))
-                }
-                () => Ok(()),
-            }?;
-            given.push((column, *value));
-        }
-        Ok(given)
     }
 
     /// A notice, if the training rows had values that binary units cannot draw.

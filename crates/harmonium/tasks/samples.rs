@@ -2,18 +2,25 @@
 
 use std::path::Path;
 
-use harmonium_data::{Ids, Problem, RowFormat, write_atomically, write_rows};
+use harmonium_data::{
+    ColumnKind, Dataset, Ids, Problem, RowFormat, kind_at, write_atomically, write_rows,
+    write_table,
+};
 use harmonium_models::Method;
 use harmonium_render::Tiles;
 use ndarray::Array2;
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    model::Input,
+};
 
 /// Rows that a model has drawn or completed, in the units of the user's data.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Samples {
-    /// Shape `[rows, columns]`. A patch model gives whitened patches.
+    /// Shape `[rows, columns]`. Text is given as positions among its column's
+    /// [`levels`](Self::levels). A patch model gives whitened patches.
     pub rows: Array2<f64>,
     /// The names of the columns.
     pub columns: Vec<String>,
@@ -28,9 +35,41 @@ pub struct Samples {
     /// How they were drawn.
     pub method: Method,
     pub(crate) picture: Option<Tiles>,
+    pub(crate) kinds: Vec<ColumnKind>,
+    /// The number of each row's completion, if there are several.
+    pub(crate) completions: Option<Ids>,
+    /// The data whose table is to be written back.
+    pub(crate) original: Option<Dataset>,
 }
 
 impl Samples {
+    pub(crate) fn new(input: &Input, rows: Array2<f64>, method: Method) -> Self {
+        let (columns, kinds) = (input.names(), input.layout().kinds.clone());
+        let (ids, swap_rates, notices, warnings, picture, completions, original) =
+            Default::default();
+        Self {
+            rows,
+            columns,
+            ids,
+            swap_rates,
+            notices,
+            warnings,
+            method,
+            picture,
+            kinds,
+            completions,
+            original,
+        }
+    }
+
+    /// The levels of a column of text, from 0.
+    pub fn levels(&self, column: usize) -> Option<&[String]> {
+        match kind_at(&self.kinds, column) {
+            ColumnKind::Text(levels) => Some(levels),
+            _ => None,
+        }
+    }
+
     /// Writes a `.npy` or `.csv` file of the rows, or a `.png` grid. A sample is drawn there as the
     /// mean given its hidden units, which has the same shape without the noise.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -42,14 +81,21 @@ impl Samples {
             })?;
             return Ok(write_atomically(path, |file| file.write_all(&picture.png()))?);
         }
-        RowFormat::of(path)
+        let format = RowFormat::of(path)
             .map_err(|_| Problem::Extension(".png, .npy or .csv").of(path.display()))?;
-        Ok(write_rows(
-            path,
-            &self.columns,
-            self.ids.as_ref(),
-            self.rows.nrows(),
-            [self.rows.clone()].into_iter(),
-        )?)
+        let (rows, leading) =
+            (self.rows.view(), [&self.completions, &self.ids].into_iter().flatten());
+        Ok(match (format, &self.original) {
+            (RowFormat::Csv, Some(original)) => original.write_back(path, rows),
+            (RowFormat::Csv, None) => write_table(
+                path,
+                &Vec::from_iter(leading.cloned()),
+                (&self.columns, &self.kinds),
+                rows,
+            ),
+            (RowFormat::Npy, _) => {
+                write_rows(path, &self.columns, None, rows.nrows(), [rows.to_owned()].into_iter())
+            }
+        }?)
     }
 }

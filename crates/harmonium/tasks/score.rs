@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use harmonium_data::{Dataset, Ids, Summary, write_rows};
+use harmonium_data::{Dataset, Ids, write_rows};
 use harmonium_kernels::{Stream, on_worker, to_array, to_vec};
-use harmonium_models::{Annealing, Estimate, Examples, Generative};
+use harmonium_models::{Annealing, Effort, Estimate, Examples, Generative};
 use ndarray::Array2;
 use serde::Serialize;
 
@@ -17,11 +17,16 @@ use crate::{
     limits::check_matrix,
     model::{Model, Stage},
     settings::{Estimator, ScoreSettings},
-    statistics::{mean_and_error, observed},
+    statistics::{completed, mean_and_error, observed},
 };
 
 /// Fewer rows than this can fall short of the baseline by chance.
 const ENOUGH_ROWS: usize = 30;
+
+const NO_SUMS: Error = Error::Cannot {
+    task: "score rows with blanks",
+    reason: "its visible units have no `log_terms`",
+};
 
 /// A model's likelihood. Each `_se` is the standard error of the estimate before it, and each
 /// likelihood is a mean over the rows, in the units of the user's data.
@@ -115,7 +120,8 @@ impl Score {
 }
 
 impl Model {
-    /// The likelihood of the data under the bottom layer, which must be an RBM or a GRBM.
+    /// The likelihood of the data under the bottom layer, which must be an RBM. A row with blanks
+    /// gets that of its known values, and the means follow any weights.
     pub fn score(&self, data: &Dataset, settings: &ScoreSettings) -> Result<Score> {
         let rbm = self.bottom_rbm("be scored")?;
         let defaults = Annealing::default();
@@ -147,11 +153,11 @@ impl Model {
         if self.stack().stages().len() > 1 {
             score.notices.push("only the bottom layer of the stack is scored".into());
         }
-        let (rows, stream) = (self.input().rows(data)?, Stream::new(settings.seed.unwrap_or(0)));
+        let (rows, stream) = (self.rows(data)?, Stream::new(settings.seed.unwrap_or(0)));
         let baseline = self.baseline(rbm, &*self.input().conform(data)?, &mut score);
         on_worker(|| {
-            self.score_rows(rbm, &rows, &baseline, stream, &mut score);
-            let (mean, error) = mean_and_error(&score.row_scores);
+            self.score_rows(rbm, (data, &rows), &baseline, stream, &mut score)?;
+            let (mean, error) = mean_and_error(&score.row_scores, data);
             if estimator == Estimator::Pseudo {
                 (score.pseudo_log_likelihood_nats, score.pseudo_log_likelihood_nats_se) =
                     (Some(mean), Some(error));
@@ -161,7 +167,7 @@ impl Model {
             let (log_partition, its_error) = if estimator == Estimator::Exact {
                 (rbm.exact_log_partition()?, 0.0)
             } else {
-                let some = typical(&rows, &score.row_scores);
+                let some = completed(&**layer, &typical(&rows, &score.row_scores));
                 let base =
                     self.annealing_base((&**layer, rbm), &baseline, &some, stream.named("base"));
                 let start = rbm.sample_inputs(some.all().inputs, stream.named("start"));
@@ -190,53 +196,60 @@ impl Model {
     }
 
     fn baseline(&self, rbm: &dyn Generative, data: &Dataset, score: &mut Score) -> Baseline {
-        let fit = |summary: &Summary| {
-            Baseline::new(&rbm.visible_states(), summary, &self.input().scaling_for(data))
-        };
-        self.input().summary().map(fit).unwrap_or_else(|| {
+        if self.input().summary().is_none() {
             score.notices.push(
                 "the model does not record its training rows' means, so the independent units are \
                  fitted to the rows being scored"
                     .into(),
             );
-            fit(&Summary::of(data))
-        })
+        }
+        let rows = self.input().summary().map_or(data.rows(), |summary| summary.rows);
+        Baseline::new(rbm.visible_states(), self.input().moments(data), rows)
     }
 
     /// Fills in each row's score before ln Z is subtracted, and the baselines' mean scores.
     fn score_rows(
         &self,
         rbm: &dyn Generative,
-        data: &Examples,
+        (data, rows): (&Dataset, &Examples),
         baseline: &Baseline,
         stream: Stream,
         score: &mut Score,
-    ) {
+    ) -> Result<()> {
         let states = rbm.visible_states();
-        let log_jacobian =
-            if states.has_density() { self.input().scaling().log_jacobian() } else { 0.0 };
         let mixture = self.provenance().and_then(|provenance| provenance.mixture.as_ref());
-        let (mut independent, mut mixed, mut any_sampled) = (0.0, 0.0, false);
-        for chunk in data.chunks() {
+        let inference = rows.inference(Effort::CAREFUL.level(0), stream);
+        let can_score = inference.is_none() || score.estimator != Estimator::Pseudo;
+        require(can_score, "estimator", "exact or ais for rows with blanks", score.estimator)?;
+        let (mut independent, mut mixed, mut any_sampled) = (Vec::new(), Vec::new(), false);
+        for chunk in rows.chunks() {
             let (observed, is_sampled) = observed(chunk.inputs, &states, stream);
             any_sampled |= is_sampled;
             let values = to_array(observed.clone());
-            independent += values.rows().into_iter().map(|row| baseline.score(row)).sum::<f64>();
-            if let Some(mixture) = mixture {
-                mixed += mixture.explain(values.view(), &states).1.iter().sum::<f64>();
+            independent.extend(values.rows().into_iter().map(|row| baseline.score(row)));
+            mixed.extend(
+                mixture.iter().flat_map(|mixture| mixture.explain(values.view(), &states).1),
+            );
+            if score.estimator == Estimator::Pseudo {
+                score
+                    .row_scores
+                    .extend(rbm.pseudo_log_likelihood(observed, stream.named("pseudo")));
+                continue;
             }
-            let scores = match score.estimator {
-                Estimator::Pseudo => rbm.pseudo_log_likelihood(observed, stream.named("pseudo")),
-                _ => to_vec(-rbm.free_energy(observed)).into_iter().map(f64::from).collect(),
+            let energies = match &inference {
+                Some(inference) => rbm.free_energy_of_known(observed, inference).ok_or(NO_SUMS)?,
+                None => rbm.free_energy(observed),
             };
-            let finish =
-                |row: f64| if row.is_finite() { row + log_jacobian } else { f64::NEG_INFINITY };
-            score.row_scores.extend(scores.into_iter().map(finish));
+            score.row_scores.extend(to_vec(-energies).into_iter().map(f64::from));
         }
-        score.independent_log_likelihood_nats = independent / data.rows() as f64 + log_jacobian;
-        score.mixture_log_likelihood_nats =
-            mixture.map(|_| mixed / data.rows() as f64 + log_jacobian);
-
+        let gains = self.input().log_jacobians(data, states.has_density())?;
+        for scores in [&mut score.row_scores, &mut independent, &mut mixed] {
+            for (row, gain) in scores.iter_mut().zip(&gains) {
+                *row = if row.is_finite() { *row + gain } else { f64::NEG_INFINITY };
+            }
+        }
+        score.independent_log_likelihood_nats = mean_and_error(&independent, data).0;
+        score.mixture_log_likelihood_nats = mixture.map(|_| mean_and_error(&mixed, data).0);
         if any_sampled {
             score.notices.push(
                 "values between 0 and 1 were sampled to bits with the seed, any others were taken \
@@ -250,6 +263,14 @@ impl Model {
                 row + 1
             ));
         }
+        if inference.is_some() {
+            score.notices.push(
+                "a row with blanks is scored by its other cells alone, so compare it only with rows \
+                 that have the same blanks"
+                    .into(),
+            );
+        }
+        Ok(())
     }
 
     /// The bottom layer, if it is a distribution over whole rows.
@@ -258,6 +279,6 @@ impl Model {
             return Err(Error::Cannot { task, reason: "it models patches, not whole images" });
         }
         let rbm = self.stack().bottom().and_then(|layer| layer.generative());
-        rbm.ok_or(Error::Cannot { task, reason: "its bottom layer is not an RBM or a GRBM" })
+        rbm.ok_or(Error::Cannot { task, reason: "its bottom layer is not an RBM" })
     }
 }

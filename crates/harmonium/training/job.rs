@@ -146,11 +146,19 @@ impl<'a> Training<'a> {
                 stack = stack.with(stage.clone());
                 continue;
             }
-            let budget = cache_bytes(job.device(), index == 0 && data.is_held_as_bytes());
+            let budget = cache_bytes(
+                job.device(),
+                index == 0 && data.is_held_as_bytes() && job.sites().is_none(),
+            );
             let examples = stack.through(index, job.training.clone()).cached_within(budget);
             let held_out = job.held_out.clone().map(|rows| stack.through(index, rows));
-            let trainer = self.build_trainer(index + 1, plan, &examples, job.device())?;
-            let log_jacobian = if index == 0 { job.log_jacobian() } else { 0.0 };
+            let trainer = self.build_trainer(index + 1, plan, &examples, &job)?;
+            let mut log_jacobian = 0.0;
+            if index == 0 {
+                (!trainer.takes().blanks).then(|| job.check_complete(data)).transpose()?;
+                let states = trainer.layer().generative().map(|rbm| rbm.visible_states());
+                log_jacobian = job.log_jacobian(states.is_some_and(|states| states.has_density()));
+            }
             let monitor = Monitor::new(&examples, held_out.as_ref(), log_jacobian);
             let mut run = Run::new(plan, trainer, &examples, monitor);
             stage.map(|stage| run.restore(stage)).transpose()?;
@@ -193,7 +201,7 @@ impl<'a> Training<'a> {
         number: usize,
         plan: &LayerPlan,
         examples: &Examples,
-        device: &Device,
+        job: &Prepared,
     ) -> Result<Box<dyn Trainer>> {
         let mut start = LayerStart {
             number,
@@ -204,7 +212,8 @@ impl<'a> Training<'a> {
             weight_scale: plan.weight_scale,
             pace: plan.method.pace,
             contrastive: plan.method.contrastive,
-            device,
+            sites: job.sites().filter(|_| number == 1),
+            device: job.device(),
         };
         if let Some(notice) = (plan.recipe.adapt)(&mut start) {
             self.tell(Event::Notice(notice));

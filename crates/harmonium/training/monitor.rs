@@ -3,11 +3,11 @@
 use burn::prelude::*;
 use harmonium_info::UnitInformation;
 use harmonium_kernels::{Stream, on_worker};
-use harmonium_models::{Annealing, Examples, Generative, Layer};
+use harmonium_models::{Annealing, Effort, Examples, Generative, Layer};
 
 use crate::{
     model::Epoch,
-    statistics::{MEASURED_ROWS, fixed_sample, observed},
+    statistics::{MEASURED_ROWS, completed, fixed_sample, observed},
 };
 
 /// The most rows that are reconstructed, which costs several times as much.
@@ -17,7 +17,7 @@ const RECONSTRUCTED_ROWS: usize = 1000;
 pub struct Monitor {
     training: Examples,
     held_out: Option<Examples>,
-    /// What a density gains in the units of the user's data.
+    /// What the held-out rows' mean log-likelihood gains in the units of the user's data.
     log_jacobian: f64,
 }
 
@@ -39,37 +39,43 @@ impl Monitor {
             let is_tiny = rbm.exact_terms() * (layer.inputs() * layer.units()) as f64 <= 2e9;
             let exact = || is_tiny.then(|| rbm.exact_log_partition().ok()).flatten();
             let log_partition = log_partition.or_else(exact).unwrap_or_else(|| {
-                let rows = fixed_sample(&self.training, RECONSTRUCTED_ROWS).all().inputs;
+                let rows = completed(layer, &fixed_sample(&self.training, RECONSTRUCTED_ROWS));
+                let rows = rows.all().inputs;
                 rbm.anneal(rows, Annealing::default().steps(2000), stream).log_partition
             });
             let states = rbm.visible_states();
-            let free_energy =
-                mean(held_out, |rows, _| Some(rbm.free_energy(observed(rows, &states, stream).0)))?;
-            Some(
-                -free_energy - log_partition
-                    + if states.has_density() { self.log_jacobian } else { 0.0 },
-            )
+            let inference = held_out.inference(Effort::QUICK, stream);
+            let free_energy = mean(held_out, |rows, _| {
+                let rows = observed(rows, &states, stream).0;
+                match &inference {
+                    Some(inference) => rbm.free_energy_of_known(rows, inference),
+                    None => Some(rbm.free_energy(rows)),
+                }
+            })?;
+            Some(self.log_jacobian - free_energy - log_partition)
         })
     }
 
     pub fn measure(&self, layer: &dyn Layer) -> Epoch {
         on_worker(|| {
+            let training = completed(layer, &self.training);
+            let held_out = self.held_out.as_ref().map(|rows| completed(layer, rows));
             let information =
-                UnitInformation::of(self.training.chunks().map(|chunk| layer.encode(chunk.inputs)));
+                UnitInformation::of(training.chunks().map(|chunk| layer.encode(chunk.inputs)));
             let mut epoch = Epoch {
                 ami_nats: information.ami_nats(),
                 live_units: information.live_units(),
                 ..Epoch::default()
             };
             if let Some(rbm) = layer.generative() {
-                epoch.reconstruction_error = reconstruction_error(layer, rbm, &self.training);
+                epoch.reconstruction_error = reconstruction_error(layer, rbm, &training);
             }
-            match (&self.held_out, layer.generative()) {
+            match (&held_out, layer.generative()) {
                 (Some(held_out), Some(rbm)) => {
                     let free_energy =
                         |rows: &Examples| mean(rows, |rows, _| Some(rbm.free_energy(rows)));
                     epoch.free_energy_gap_nats = free_energy(held_out)
-                        .zip(free_energy(&self.training))
+                        .zip(free_energy(&training))
                         .map(|(held, seen)| held - seen);
                     epoch.validation_error = reconstruction_error(layer, rbm, held_out);
                 }

@@ -21,6 +21,7 @@ use crate::{
 /// The choices that concern the data, and so the whole model.
 pub struct DataPlan {
     pub hidden: Vec<usize>,
+    goal: Goal,
     pub holdout: f64,
     /// Whether there are validation rows, from the data or from elsewhere.
     holds_out: bool,
@@ -57,8 +58,10 @@ impl DataPlan {
         let patches =
             size.flatten().map(|size| plan_patches(size, &mut choices, data)).transpose()?;
 
-        let Settings { goal, keep, .. } = *choices.offered();
-        let each = if goal == Some(Goal::Distribution) { 2 } else { 4 };
+        let Settings { goal, keep, sampler, .. } = *choices.offered();
+        // A sampler is chosen only for features.
+        let goal = goal.unwrap_or(if sampler.is_some() { Goal::Features } else { recipe.goal });
+        let each = if goal == Goal::Distribution && !recipe.is_typed() { 2 } else { 4 };
         let usual = if patches.is_some() { 1600 } else { (each * data.width()).clamp(32, 500) };
         let hidden = choices.take(|s| &mut s.hidden, vec![usual]);
         let (has_units, shown) =
@@ -73,7 +76,7 @@ impl DataPlan {
                 () if recipe.needs_labels || keep == Some(Keep::Validation) => {
                     if data.rows() < 10_000 { 0.2 } else { 0.1 }
                 }
-                () if goal == Some(Goal::Distribution) || keep == Some(Keep::Likelihood) => {
+                () if goal == Goal::Distribution || keep == Some(Keep::Likelihood) => {
                     (2000.0 / data.rows() as f64).min(0.1)
                 }
                 () => 0.0,
@@ -82,14 +85,16 @@ impl DataPlan {
         require(holdout == 0.0 || !has_validation, "holdout", "0 beside validation rows", holdout)?;
         let holds_out = holdout > 0.0 || has_validation;
         let contiguous = holdout > 0.0 && choices.take(|s| &mut s.contiguous, false);
-        let scale = match choices.take(|s| &mut s.scale, Scale::Auto) {
-            Scale::Auto if patches.is_none() => recipe.scale,
-            rule => rule,
+        let scale = match (!recipe.is_typed()).then(|| choices.take(|s| &mut s.scale, Scale::Auto))
+        {
+            Some(rule) if rule != Scale::Auto || patches.is_some() => rule,
+            _ => recipe.scale,
         };
         let seed = choices.take(|s| &mut s.seed, 0);
         require(i64::try_from(seed).is_ok(), "seed", "below 2⁶³", seed)?;
         Ok(Self {
             hidden,
+            goal,
             holdout,
             holds_out,
             contiguous,
@@ -116,6 +121,7 @@ impl DataPlan {
             rows,
             inputs,
             units,
+            goal: self.goal,
             on_patches: self.patches.is_some(),
             holds_out: self.holds_out,
             stream: Stream::new(self.seed).named("layer").at(index),

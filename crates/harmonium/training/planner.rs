@@ -7,7 +7,7 @@ use harmonium_models::{ContrastiveConfig, Pace, Sampler, Schedule, Sparsity};
 use super::{choices::Choices, stopping::Stopping};
 use crate::{
     error::{Result, require},
-    settings::{Keep, Patience},
+    settings::{Goal, Keep, Patience},
 };
 
 /// What is known of a layer before it is planned, and the settings to choose from.
@@ -17,6 +17,8 @@ pub struct Planner {
     pub inputs: usize,
     pub units: usize,
     pub on_patches: bool,
+    /// The goal, unless the user says.
+    pub goal: Goal,
     /// Whether any rows are held out.
     pub holds_out: bool,
     pub stream: Stream,

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use burn::tensor::Device;
 use harmonium_classify::Whitening;
-use harmonium_data::{Dataset, Labels, Scale, Scaling, Seen, Summary};
+use harmonium_data::{Coding, Dataset, Labels, Missing, Scale, Scaling, Seen, Summary};
 use harmonium_kernels::Stream;
-use harmonium_models::Examples;
+use harmonium_models::{Examples, Sites};
 
 use super::{
     event::Event,
@@ -15,11 +15,11 @@ use super::{
     resume::Saved,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, require},
     holdout,
     model::{Input, Model, PatchConfig, Patches, Provenance, Stack},
     settings::{Settings, keys::entries},
-    statistics::MEASURED_ROWS,
+    statistics::{MEASURED_ROWS, mean_and_error},
 };
 
 /// What is asked for.
@@ -43,6 +43,8 @@ pub struct Prepared {
     /// The bottom layer's training rows.
     pub training: Examples,
     pub held_out: Option<Examples>,
+    /// The training and the held-out rows, as the user gave them.
+    parts: [Dataset; 2],
 }
 
 impl Prepared {
@@ -62,9 +64,19 @@ impl Prepared {
         )
     }
 
-    /// What a density of the scaled rows gains, in nats, as one of the user's own.
-    pub fn log_jacobian(&self) -> f64 {
-        if self.input.patches().is_some() { 0.0 } else { self.input.scaling().log_jacobian() }
+    pub fn sites(&self) -> Option<Sites> {
+        self.input.sites()
+    }
+
+    /// What the held-out rows' mean log-likelihood gains in the user's own units.
+    pub fn log_jacobian(&self, has_density: bool) -> f64 {
+        let gains = self.input.log_jacobians(&self.parts[1], has_density);
+        gains.map_or(0.0, |gains| mean_and_error(&gains, &self.parts[1]).0)
+    }
+
+    /// Fails, naming the cell, if a row has a blank.
+    pub fn check_complete(&self, data: &Dataset) -> Result<()> {
+        Ok(data.check_complete().and(self.parts[1].check_complete())?)
     }
 }
 
@@ -72,34 +84,53 @@ impl Request<'_> {
     pub fn prepare(&self, data: &Dataset, tell: &mut dyn FnMut(Event<'_>)) -> Result<Prepared> {
         data.check_rows()?;
         let plan = DataPlan::new(self.recipe, self.offer(0)?, data, self.validation.is_some())?;
-        data.check_complete()?;
+        let is_weighted = data.weights().is_some() && plan.patches.is_some();
+        require(!is_weighted, "patch-size", "left out if rows have weights", "given")?;
+        let infers = self.recipe.is_typed() || data.keeps_blanks() && plan.patches.is_none();
+        if !infers {
+            data.check_complete()?;
+        }
+        let is_filled = self.recipe.is_typed() && data.was_filled();
+        require(!is_filled, "missing", "keep or drop where a mean may be no level", Missing::Mean)?;
         let labels =
             self.recipe.needs_labels.then(|| holdout::checked_labels(data, plan.holdout > 0.0));
         let labels = labels.transpose()?;
         let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
-        let mut parts = holdout::split(data, &held_out);
+        let mut parts = holdout::split(data, &held_out).map(|part| part.weighty());
+        parts[0].check_rows()?;
         let mut provenance = Provenance::new(self.given.clone(), data, labels, held_out);
         if let Some(validation) = &self.validation {
             validation.check_rows()?;
             (parts[1], provenance.validation_fingerprint) =
                 (validation.clone(), Some(validation.fingerprint()));
-            if let Some(warning) = self.doubt_about(validation, data) {
-                tell(Event::Warning(&warning));
-            }
         }
 
         self.saved.map(|saved| saved.check_data(&provenance)).transpose()?;
-        let plans = self.plan_layers(&plan, &parts[0])?;
+        if let Some(saved) = self.saved.filter(|_| !self.has_own_trainer) {
+            saved.check_kinds(&Vec::from_iter(stack_of(self.recipe, plan.hidden.len())))?;
+        }
+        let coding = self.coding(data, &parts[0])?;
+        let width = coding.as_ref().map_or(data.width(), Coding::width);
+        let plans = self.plan_layers(&plan, [parts[0].counted_rows(), width])?;
         if let Some(saved) = self.saved {
             saved.check_settings(&plans)?;
             saved.check_labels(&provenance)?;
         }
 
-        let scaling = Scaling::fit(&parts[0], plan.scale)?;
+        let scaling = match self.recipe.is_typed() {
+            true => Scaling::identity(data.width()),
+            false => Scaling::fit(&parts[0], plan.scale)?,
+        };
         self.check_range(&parts[0], &scaling, &plans[0])?;
-        let summary = Summary::of(&parts[0]);
-        self.announce(&parts, &scaling, &summary, &plans, tell);
-        let input = Input::new(data, scaling, self.device.clone()).with_summary(summary);
+        let input = Input::new(data, scaling, coding, self.device.clone());
+        let input = input.with_summary(Summary::of(&parts[0]));
+        self.announce(&parts, &input, &plans, tell);
+        if let Some(warning) =
+            self.validation.as_ref().and_then(|rows| doubt_about(rows, data, &input))
+        {
+            tell(Event::Warning(&warning));
+        }
+
         let (input, training, held_out) = match plan.patches {
             Some(patches) => patch_examples(
                 input,
@@ -108,19 +139,20 @@ impl Request<'_> {
                 &parts,
                 Stream::new(plan.seed).named("patches"),
             )?,
-            None => row_examples(input, &parts, labels)?,
+            None => row_examples(input, &parts, labels, infers)?,
         };
-        Ok(Prepared { input, provenance: provenance.into(), plans, training, held_out })
+        Ok(Prepared { input, provenance: provenance.into(), plans, training, held_out, parts })
     }
 
-    /// A warning if the validation rows are unlike the training rows, or are among them.
-    fn doubt_about(&self, validation: &Dataset, data: &Dataset) -> Option<String> {
-        let input = Input::new(data, Scaling::identity(data.width()), self.device.clone());
-        let validation = input.conform(validation).ok()?;
-        let leak = Seen::leaked(&[&Seen::of(data)], &validation).map(|leaked| {
-            format!("{leaked} of the {} validation rows are also trained on", validation.rows())
-        });
-        leak.or_else(|| Summary::of(data).drift(&validation))
+    /// How the columns of `data` are coded, by what its `training` rows show.
+    fn coding(&self, data: &Dataset, training: &Dataset) -> Result<Option<Coding>> {
+        if let Some(saved) = self.saved {
+            return saved.coding(data);
+        }
+        let Some(scheme) = self.recipe.scheme else {
+            return Ok(data.check_numeric().map(|()| None)?);
+        };
+        Ok(Coding::fit(scheme, training, data)?)
     }
 
     /// The settings from which the layer at `index` chooses.
@@ -129,17 +161,13 @@ impl Request<'_> {
     }
 
     /// Plans each layer, and refuses a setting that none uses.
-    fn plan_layers(&self, plan: &DataPlan, training: &Dataset) -> Result<Vec<LayerPlan>> {
+    fn plan_layers(&self, plan: &DataPlan, whole_rows: [usize; 2]) -> Result<Vec<LayerPlan>> {
         let shape = match plan.patches {
             Some((config, count)) => [count, config.source()?.width()],
-            None => [training.rows(), training.width()],
+            None => whole_rows,
         };
-        let recipes = Vec::from_iter(stack_of(self.recipe, plan.hidden.len()));
-        if let Some(saved) = self.saved.filter(|_| !self.has_own_trainer) {
-            saved.check_kinds(&recipes)?;
-        }
         let mut plans = Vec::new();
-        for (index, recipe) in recipes.into_iter().enumerate() {
+        for (index, recipe) in stack_of(self.recipe, plan.hidden.len()).enumerate() {
             plans.push(plan.layer(index, recipe, self.offer(index)?, shape, &self.device)?);
         }
         check_memory(&plans, self.saves)?;
@@ -169,14 +197,16 @@ impl Request<'_> {
     fn announce(
         &self,
         [training, held_out]: &[Dataset; 2],
-        scaling: &Scaling,
-        summary: &Summary,
+        input: &Input,
         plans: &[LayerPlan],
         tell: &mut dyn FnMut(Event<'_>),
     ) {
-        tell(Event::Notice(&scaling.to_string()));
-        if let Some(advice) =
-            (plans[0].recipe.advise)(training, scaling, summary).filter(|_| !self.has_own_trainer)
+        tell(Event::Notice(&input.describe()));
+        let advise = |summary| (plans[0].recipe.advise)(training, input.scaling(), summary);
+        if let Some(advice) = input
+            .summary()
+            .and_then(advise)
+            .filter(|_| !self.has_own_trainer && input.coding().is_none())
         {
             tell(Event::Notice(advice));
         }
@@ -188,6 +218,15 @@ impl Request<'_> {
             tell(Event::Warning(warning));
         }
     }
+}
+
+/// A warning if the validation rows are unlike the training rows, or are among them.
+fn doubt_about(validation: &Dataset, data: &Dataset, input: &Input) -> Option<String> {
+    let validation = input.conform(validation).ok()?;
+    let leak = Seen::leaked(&[&Seen::of(data)], &validation).map(|leaked| {
+        format!("{leaked} of the {} validation rows are also trained on", validation.rows())
+    });
+    leak.or_else(|| input.summary()?.drift(&validation))
 }
 
 /// The input with its whitening, and whitened patches of the training and the held-out images.
@@ -214,9 +253,10 @@ fn row_examples(
     input: Input,
     [training, held_out]: &[Dataset; 2],
     labels: Option<&Labels>,
+    infers_blanks: bool,
 ) -> Result<(Input, Examples, Option<Examples>)> {
     let examples = |part: &Dataset| -> Result<Examples> {
-        let rows = input.rows(part)?;
+        let rows = if infers_blanks { input.rows_with_blanks(part)? } else { input.rows(part)? };
         let Some(classes) = labels.map(Labels::classes) else { return Ok(rows) };
         Ok(rows.with_labels(&holdout::classes_among(part.labels()?, classes)?, classes.len()))
     };

@@ -1,13 +1,14 @@
 //! Going on from a saved run: the settings that it had, and whether it is the run being asked for.
 
 use harmonium_classify::Whitening;
-use serde_json::Value;
+use harmonium_data::{Coding, Dataset, kind_at};
+use serde_json::{Value, json};
 
 use super::{kinds::Recipe, plan::LayerPlan};
 use crate::{
     digest::short_digest,
     error::{Error, Result},
-    model::{Model, Patches, Provenance, Stage},
+    model::{Model, Provenance, Stage},
     settings::{Goal, Settings, keys::entries},
 };
 
@@ -20,9 +21,8 @@ fn before_they_existed() -> Settings {
 /// A run that is being resumed.
 #[derive(Clone, Copy)]
 pub struct Saved<'a> {
-    stages: &'a [Stage],
+    model: &'a Model,
     provenance: &'a Provenance,
-    patches: Option<&'a Patches>,
 }
 
 impl<'a> Saved<'a> {
@@ -30,7 +30,7 @@ impl<'a> Saved<'a> {
         let provenance = model
             .provenance()
             .ok_or(Error::Cannot { task: "resume", reason: "it was not trained by harmonium" })?;
-        Ok(Self { stages: model.stack().stages(), provenance, patches: model.input().patches() })
+        Ok(Self { model, provenance })
     }
 
     /// The settings that the user gives now, and then those that they gave before.
@@ -41,7 +41,9 @@ impl<'a> Saved<'a> {
     /// The `given` settings, and then those that the layer at `index` had in force. So a run keeps
     /// the defaults that it began with, whatever they are today.
     pub fn offer(self, given: &Settings, index: usize) -> Result<Settings> {
-        let Some(Stage { settings, .. }) = self.stages.get(index) else { return Ok(given.clone()) };
+        let Some(Stage { settings, .. }) = self.stages().get(index) else {
+            return Ok(given.clone());
+        };
         let mut had = settings.or(&before_they_existed())?;
         // The default patience follows the epochs.
         if given.epochs.is_some_and(|epochs| Some(epochs) != had.epochs) {
@@ -52,7 +54,24 @@ impl<'a> Saved<'a> {
 
     /// The whitening that a patch model has learned with. A new fit could round otherwise.
     pub fn whitening(self) -> Option<Whitening> {
-        self.patches.map(|patches| patches.whitening.clone())
+        self.model.input().patches().map(|patches| patches.whitening.clone())
+    }
+
+    /// The coding that the model has learned with, whatever today's rules would give for `data`.
+    pub fn coding(self, data: &Dataset) -> Result<Option<Coding>> {
+        let (input, now) = (self.model.input(), data.kinds());
+        let changed =
+            (0..data.width()).find(|&at| kind_at(&input.layout().kinds, at) != kind_at(now, at));
+        if let Some(column) = changed.filter(|_| input.coding().is_some()) {
+            let kinds = [&input.layout().kinds, now]
+                .map(|all| format!("{:.60}", json!(kind_at(all, column)).to_string()));
+            differs(&format!("the type of column {}", column + 1), kinds)?;
+        }
+        Ok(input.coding().cloned())
+    }
+
+    fn stages(self) -> &'a [Stage] {
+        self.model.stack().stages()
     }
 
     /// Refuses other rows.
@@ -66,6 +85,11 @@ impl<'a> Saved<'a> {
                 }),
             );
         }
+        if before.weight_fingerprint != now.weight_fingerprint {
+            let digests =
+                [before, now].map(|run| run.weight_fingerprint.clone().unwrap_or("unset".into()));
+            return differs("the weights' fingerprint", digests);
+        }
         if before.validation_fingerprint != now.validation_fingerprint {
             let digests = [before, now]
                 .map(|run| run.validation_fingerprint.clone().unwrap_or("unset".into()));
@@ -76,18 +100,15 @@ impl<'a> Saved<'a> {
 
     /// Refuses layers of other kinds.
     pub fn check_kinds(self, recipes: &[&Recipe]) -> Result<()> {
-        let kinds = self
-            .stages
-            .iter()
-            .zip(recipes)
-            .map(|(stage, recipe)| [stage.layer.kind(), recipe.name.into()]);
+        let layers = (0..self.stages().len()).zip(recipes);
+        let kinds = layers.map(|(index, recipe)| [self.model.kind_of(index), recipe.name.into()]);
         kinds.filter(|[before, now]| before != now).try_for_each(|kinds| differs("the kind", kinds))
     }
 
     /// Refuses other settings, and names the first difference.
     pub fn check_settings(self, plans: &[LayerPlan]) -> Result<()> {
         let absent = entries(&before_they_existed());
-        for (Stage { settings, history, .. }, plan) in self.stages.iter().zip(plans) {
+        for (Stage { settings, history, .. }, plan) in self.stages().iter().zip(plans) {
             let sides = [entries(settings), entries(&plan.settings)];
             // Neither of these changes what has been run.
             let is_fixed = |key: &&String| !["epochs", "patience"].contains(&key.as_str());

@@ -63,7 +63,11 @@ impl<'a> Run<'a> {
     /// Trains for one epoch, and returns its measures and its model.
     pub fn epoch(&mut self) -> Result<(Epoch, Arc<dyn Layer>)> {
         let (number, start) = (self.history.epochs.len() + 1, Instant::now());
-        self.trainer.epoch(number, self.examples)?;
+        let examples = match self.trainer.takes().weights {
+            true => self.examples.clone(),
+            false => self.examples.drawn(self.plan.method.pace.stream.named("rows").at(number)),
+        };
+        self.trainer.epoch(number, &examples)?;
         let (train_seconds, layer) = (start.elapsed().as_secs_f64(), self.trainer.layer());
         let (keep, log_partition) = (self.plan.stopping.keep, self.trainer.log_partition());
         let has_likelihood = keep == Keep::Likelihood || log_partition.is_some();

@@ -3,8 +3,8 @@
 use burn::tensor::Device;
 use harmonium_kernels::Stream;
 use harmonium_models::{
-    BinaryUnits, Contrastive, ContrastiveConfig, Examples, ModelError, Moments, Pace, Rbm, Trainer,
-    Units,
+    BinaryUnits, Contrastive, ContrastiveConfig, Examples, ModelError, Moments, Pace, Rbm, Sites,
+    Trainer, Units,
 };
 
 use crate::settings::Settings;
@@ -20,6 +20,8 @@ pub struct LayerStart<'a> {
     pub examples: &'a Examples,
     /// Their means and variances.
     pub moments: Moments,
+    /// For the bottom layer of `mixed` and `potts`, how their columns make up units.
+    pub sites: Option<Sites>,
     /// The number of hidden units.
     pub units: usize,
     /// The standard deviation of the first weights.

@@ -13,6 +13,7 @@ mod device;
 mod elementwise;
 #[cfg(feature = "wgpu")]
 mod gpu;
+mod groups;
 mod host;
 mod mixture;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
@@ -28,6 +29,7 @@ pub use device::{Backend, DeviceError, every_device, gpu_buffer_bytes, on_worker
 pub use elementwise::{
     AdamStep, adam, add_scaled, bernoulli, blend, entropy, normal, sigmoid, softplus_sum, uniform,
 };
+pub use groups::Groups;
 pub use host::{matrix, select_rows, to_array, to_vec, vector};
 pub use mixture::{Mixture, Observation, Posterior};
 pub use pooling::{Activation, PatchGrid, pool_patches};

@@ -83,6 +83,12 @@ pub fn positive_part(x: f32) -> f32 {
     if x > 0.0 { x } else { 0.0 }
 }
 
+/// The largest of some values.
+#[inline(always)]
+pub fn largest(values: &[f32]) -> f32 {
+    values.iter().fold(f32::MIN, |most, &value| if value > most { value } else { most })
+}
+
 /// The entropy of a coin, in nats.
 #[inline(always)]
 pub fn entropy(p: f32) -> f32 {

@@ -355,3 +355,30 @@ fn a_job_ends_while_another_keeps_their_pool_busy() {
         assert_eq!(total, 200.0 * 128.0);
     });
 }
+
+#[test]
+fn a_softmax_within_groups_matches_and_is_drawn_from_by_the_same_numbers_everywhere() {
+    let (groups, stream) = (Groups::new([1, 21, 0, 2, 5]), Stream::new(5));
+    let (input, bias) = (random([700, 29], 1.0, 0) * 4.0 + 200.0, random([1, 29], 1.0, 1));
+    let (mut shares, mut states) = ((&input + &bias).mapv(f64::exp), Array2::zeros(input.dim()));
+    let mut log_sums = vec![0.0; 700];
+    for (row, (place, group)) in
+        (0..700).flat_map(|row| groups.ranges().iter().enumerate().map(move |each| (row, each)))
+    {
+        let mut own = shares.slice_mut(s![row, group.clone()]);
+        log_sums[row] += own.sum().ln();
+        own /= own.sum();
+        let mut left = f64::from(stream.uniform((4 * row + place) as u32));
+        let chosen = own.iter().position(|share| {
+            left -= share;
+            left <= 0.0
+        });
+        states[[row, group.start + chosen.unwrap()]] = 1.0;
+    }
+    for device in devices() {
+        let (input, bias) = (upload(&input, &device), upload(&bias, &device).squeeze_dim::<1>(0));
+        assert_close(groups.softmax(input.clone(), bias.clone()), shares.clone(), 1e-4);
+        assert_close(groups.log_normalizer(input.clone(), bias.clone()), log_sums.clone(), 1e-6);
+        assert_close(groups.sample(input, bias, stream), states.clone(), 0.0);
+    }
+}

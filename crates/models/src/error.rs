@@ -19,6 +19,8 @@ pub enum ModelError {
     TooManyStates { states: f64, limit: usize },
     #[error("this model learns from labels, and the examples have none")]
     NoLabels,
+    #[error("the roles of a mixed layer's columns do not make whole units")]
+    Layout,
     #[error("the tensor `{0}` is absent")]
     AbsentTensor(String),
     #[error("the tensor `{name}` has shape {found:?}, where {expected:?} is needed")]

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use burn::prelude::*;
-use harmonium_kernels::{column_sums, matrix, select_rows};
+use harmonium_kernels::{Stream, column_sums, matrix, select_rows};
+
+use crate::{Effort, Inference};
 
 type Fetch = dyn Fn(&[usize]) -> Tensor<2> + Send + Sync;
 
@@ -13,6 +15,10 @@ pub struct Examples {
     fetch: Arc<Fetch>,
     shape: [usize; 2],
     labels: Option<(Arc<[usize]>, usize)>,
+    /// The number of rows that each one stands for.
+    weights: Option<Arc<[f64]>>,
+    /// If rows may have blanks, the mean row, from which those are inferred.
+    blanks: Option<Tensor<1>>,
 }
 
 /// Some rows of [`Examples`].
@@ -53,7 +59,7 @@ impl Examples {
         shape: [usize; 2],
         fetch: impl Fn(&[usize]) -> Tensor<2> + Send + Sync + 'static,
     ) -> Self {
-        Self { fetch: Arc::new(fetch), shape, labels: None }
+        Self { fetch: Arc::new(fetch), shape, labels: None, weights: None, blanks: None }
     }
 
     /// The same rows, each with its class, a number below `classes`.
@@ -65,6 +71,50 @@ impl Examples {
         assert_eq!(labels.len(), self.rows(), "each row needs one label");
         assert!(labels.iter().all(|&label| label < classes), "a label is not below {classes}");
         Self { labels: Some((labels.into(), classes)), ..self }
+    }
+
+    /// The same rows, each standing for so many. Only [`drawn`](Self::drawn) and
+    /// [`moments`](Self::moments) heed that.
+    #[doc(hidden)]
+    pub fn with_weights(self, weights: Vec<f64>) -> Self {
+        assert_eq!(weights.len(), self.rows(), "each row needs one weight");
+        Self { weights: Some(weights.into()), ..self }
+    }
+
+    /// The same rows, which have NaN in their blanks, and about this mean.
+    #[doc(hidden)]
+    pub fn with_blanks(self, mean: Tensor<1>) -> Self {
+        Self { blanks: Some(mean), ..self }
+    }
+
+    /// How to infer the blanks, if there may be any.
+    #[doc(hidden)]
+    pub fn inference(&self, effort: Effort, stream: Stream) -> Option<Inference> {
+        self.blanks.clone().map(|mean| Inference { mean, effort, stream })
+    }
+
+    /// The number of rows that these stand for.
+    #[doc(hidden)]
+    pub fn counted_rows(&self) -> usize {
+        self.weights
+            .as_ref()
+            .map_or(self.rows(), |all| (all.iter().sum::<f64>().round() as usize).max(1))
+    }
+
+    /// Rows of equal weight that stand for these. Each is repeated as often as its weight says, and
+    /// a fraction is rounded up or down by chance.
+    #[doc(hidden)]
+    pub fn drawn(&self, stream: Stream) -> Self {
+        let Some(weights) = &self.weights else { return self.clone() };
+        let (mut reached, mut rows) = (f64::from(stream.uniform(0)), Vec::new());
+        // In a fixed order, rows whose weights repeat a pattern would be drawn all or none.
+        for row in stream.permutation(weights.len()) {
+            reached += weights[row];
+            rows.resize(reached as usize, row);
+        }
+        rows.resize(self.counted_rows(), rows.last().copied().unwrap_or(0));
+        rows.sort_unstable();
+        Self { weights: None, ..self.select(rows) }
     }
 
     /// The number of rows.
@@ -113,17 +163,21 @@ impl Examples {
             .labels
             .as_ref()
             .map(|(labels, classes)| (rows.iter().map(|&row| labels[row]).collect(), *classes));
+        let weights = self.weights.as_ref().map(|all| rows.iter().map(|&row| all[row]).collect());
         let fetch = Arc::clone(&self.fetch);
         let shape = [rows.len(), self.width()];
         Self {
             labels,
+            weights,
+            blanks: self.blanks.clone(),
             ..Self::from_fn(shape, move |wanted| {
                 fetch(&Vec::from_iter(wanted.iter().map(|&row| rows[row])))
             })
         }
     }
 
-    /// The rows after `transform`, which is applied to each batch and gives `width` columns.
+    /// The rows after `transform`, which is applied to each batch and gives `width` columns,
+    /// without blanks.
     pub fn map(
         self,
         width: usize,
@@ -132,6 +186,7 @@ impl Examples {
         let fetch = self.fetch;
         Self {
             labels: self.labels,
+            weights: self.weights,
             ..Self::from_fn([self.shape[0], width], move |rows| transform(fetch(rows)))
         }
     }
@@ -149,11 +204,14 @@ impl Examples {
             let end = start + inputs.dims()[0];
             (rows, start) = (rows.slice_assign(s![start..end, ..], inputs), end);
         }
-        Self { labels: self.labels, ..Self::new(rows) }
+        Self { fetch: Self::new(rows).fetch, ..self }
     }
 
     /// The mean and the variance of each column.
     pub fn moments(&self) -> Moments {
+        if self.weights.is_some() || self.blanks.is_some() {
+            return self.weighted_moments();
+        }
         // Differences from one of the rows keep a large mean from swamping the variance.
         let origin = (self.fetch)(&[0]);
         let zeros = origin.zeros_like().squeeze_dim::<1>(0);
@@ -163,6 +221,29 @@ impl Examples {
         });
         let offset = sum / self.rows() as f32;
         let variance = (squares / self.rows() as f32 - offset.clone().square()).clamp_min(0.0);
+        Moments { mean: origin.squeeze_dim(0) + offset, variance }
+    }
+
+    /// The same, of the known values, and with each row counting as much as its weight.
+    fn weighted_moments(&self) -> Moments {
+        let origin = self.blanks.clone().map_or_else(|| (self.fetch)(&[0]), Tensor::unsqueeze);
+        let mut sums: [Tensor<1>; 3] = std::array::repeat(origin.zeros_like().squeeze_dim(0));
+        let mut rows = 0..;
+        for Batch { inputs, .. } in self.chunks() {
+            let weight = |row: usize| self.weights.as_ref().map_or(1.0, |all| all[row] as f32);
+            let weights = rows.by_ref().take(inputs.dims()[0]).map(weight).collect();
+            let weights = matrix(weights, [inputs.dims()[0], 1], &inputs.device());
+            let is_blank = inputs.clone().is_nan();
+            let offsets = (inputs - origin.clone()).mask_fill(is_blank.clone(), 0.0);
+            let mut term = is_blank.bool_not().float() * weights;
+            for sum in &mut sums {
+                *sum = sum.clone() + column_sums(term.clone());
+                term = term * offsets.clone();
+            }
+        }
+        let [count, sum, squares] = sums;
+        let [offset, square] = [sum, squares].map(|sum| sum / count.clone().clamp_min(1e-9));
+        let variance = (square - offset.clone().square()).clamp_min(0.0);
         Moments { mean: origin.squeeze_dim(0) + offset, variance }
     }
 }

@@ -4,8 +4,8 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, bernoulli};
 
 use crate::{
-    Annealing, BinaryUnits, Drawing, Drawn, Estimate, ModelError, Rbm, Sampling, Saved, States,
-    Units, distribution::Ladder, drawing::QUICK_WORK,
+    Annealing, BinaryUnits, Drawing, Drawn, Estimate, Glimpse, Inference, ModelError, Rbm,
+    Sampling, Saved, States, Units, distribution::Ladder, drawing::QUICK_WORK,
 };
 
 mod sealed {
@@ -94,6 +94,22 @@ pub trait Generative: Send + Sync + sealed::Sealed {
         steps: usize,
         stream: Stream,
     ) -> Tensor<2>;
+
+    /// The rows with each blank, which is NaN, drawn given the rest of its row.
+    #[doc(hidden)]
+    fn complete(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2>;
+
+    /// Runs chains over the blanks of each row, and shows `visit` their steps.
+    #[doc(hidden)]
+    fn explore(&self, rows: Tensor<2>, inference: &Inference, visit: &mut dyn FnMut(Glimpse<'_>));
+
+    /// The features of rows that may have blanks. A row's do not depend on the other rows.
+    #[doc(hidden)]
+    fn encode_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2>;
+
+    /// The free energy of each row's known values, if the visible units allow blanks to be summed out.
+    #[doc(hidden)]
+    fn free_energy_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Option<Tensor<1>>;
 
     /// Rows as states that the visible units can take: between off and on, a value is the mean of
     /// a coin, which is tossed.
@@ -202,5 +218,21 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
         stream: Stream,
     ) -> Tensor<2> {
         self.conditional_means(rows, unknown, steps, stream)
+    }
+
+    fn complete(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
+        self.complete(rows, inference)
+    }
+
+    fn explore(&self, rows: Tensor<2>, inference: &Inference, visit: &mut dyn FnMut(Glimpse<'_>)) {
+        self.explore(rows, inference, visit);
+    }
+
+    fn encode_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
+        H::probability(self.inferred_hidden(rows, inference)).clamp_max(1.0)
+    }
+
+    fn free_energy_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Option<Tensor<1>> {
+        self.inferred_free_energy(rows, inference)
     }
 }

@@ -1,12 +1,15 @@
 //! Block Gibbs sampling, by the kernels' [`Sweeper`] where it takes the model.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{Network, Route, Stream, Sweeper};
+use harmonium_kernels::{Network, Route, Stream, Sweeper, gpu_buffer_bytes};
+use rayon::prelude::*;
 
 use crate::{BinaryUnits, Rbm, Units};
 
 /// Fewer sweeps than this, over all chains, take less time than preparing the weights for them.
 const FEWEST_SWEEPS: usize = 32;
+/// Without a sweeper, a thread takes this many chains through all their steps, within its cache.
+const BLOCK: usize = 128;
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     /// Takes each visible state through so many steps of block Gibbs sampling.
@@ -31,6 +34,15 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
             && let Some(sweeper) = self.sweeper(None, chains)
         {
             return sweeper.walk(hidden, Route::level(steps, stream), false).0;
+        }
+        // Coins follow the sweeper's random numbers on every backend.
+        let are_coins = self.visible.draw().and(self.hidden.draw()).is_some();
+        if chains > BLOCK && !are_coins && gpu_buffer_bytes(&self.device()).is_none() {
+            let run = |(number, block): (usize, Tensor<2>)| {
+                self.gibbs_from_hidden(block, steps, stream.named("block").at(number))
+            };
+            let blocks = hidden.split(BLOCK, 0).into_par_iter().enumerate();
+            return Tensor::cat(blocks.map(run).collect(), 0);
         }
         let first = self.sample_visible(hidden, stream.at(0));
         (1..steps).map(|step| stream.at(step)).fold(first, |visible, stream| {

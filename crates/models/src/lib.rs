@@ -3,6 +3,7 @@
 //! Sampling, training and likelihood are written once, against the [`Units`] contract. Nothing here
 //! names a backend: a model runs wherever its tensors live.
 
+mod blanks;
 mod components;
 mod distribution;
 mod drawing;
@@ -23,6 +24,7 @@ mod tensors;
 mod train;
 mod units;
 
+pub use blanks::{Effort, Glimpse, Inference};
 pub use components::Components;
 pub use distribution::{Equilibrium, EquilibriumConfig};
 pub use drawing::{Drawing, Drawn, Method, Saved};
@@ -37,6 +39,6 @@ pub use sampling::Sampling;
 pub use ssbe::{Ssbe, SsbeConfig, SubsetLoss};
 pub use tensors::Tensors;
 pub use train::{
-    Contrastive, ContrastiveConfig, Descent, Pace, Sampler, Schedule, Sparsity, Trainer,
+    Contrastive, ContrastiveConfig, Descent, Pace, Sampler, Schedule, Sparsity, Takes, Trainer,
 };
-pub use units::{Bernoulli, BinaryUnits, Categorical, Gaussian, States, Units};
+pub use units::{Bernoulli, BinaryUnits, Categorical, Gaussian, Mixed, Site, Sites, States, Units};

@@ -13,7 +13,7 @@ use crate::{
 /// A layer of so many columns, each of whose parameters is `values(its position)`.
 fn layer<U: Units>(columns: usize, device: &Device, values: impl Fn(usize) -> Tensor<1>) -> U {
     let blank = U::from_moments(&Moments::constant(columns, 0.5, device));
-    update_parameters(blank, |position, _| values(position))
+    update_parameters(blank, |position, _| values(position)).rebuilt().expect("the units are whole")
 }
 
 impl<V: Units, H: BinaryUnits> Rbm<V, H> {

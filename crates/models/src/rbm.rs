@@ -7,8 +7,8 @@ use harmonium_kernels::{Stream, column_sums, normal, product};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bernoulli, BinaryUnits, Encoder, Gaussian, Generative, Kind, ModelError, Moments, Tensors,
-    Units,
+    Bernoulli, BinaryUnits, Encoder, Gaussian, Generative, Kind, Mixed, ModelError, Moments,
+    Tensors, Units,
 };
 
 /// The size of an [`Rbm`].
@@ -154,6 +154,7 @@ impl<V: Units, H: BinaryUnits> Kind for Rbm<V, H> {
         match (V::NAME, H::NAME) {
             (Bernoulli::NAME, Bernoulli::NAME) => "rbm".into(),
             (Gaussian::NAME, Bernoulli::NAME) => "grbm".into(),
+            (Mixed::NAME, Bernoulli::NAME) => "mixed".into(),
             (visible, hidden) => format!("rbm/{visible}/{hidden}"),
         }
     }
@@ -169,10 +170,11 @@ impl<V: Units, H: BinaryUnits> Kind for Rbm<V, H> {
         if let Some(learns) = visible.learns_sigma_mut() {
             *learns = config.learns_sigma;
         }
-        saved.fill(Self {
+        let Self { weight, visible, hidden } = saved.fill(Self {
             weight: Param::from_tensor(Tensor::zeros([config.visible, config.hidden], device)),
             visible,
             hidden: H::from_moments(&Moments::constant(config.hidden, 0.5, device)),
-        })
+        })?;
+        Ok(Self { weight, visible: visible.rebuilt()?, hidden: hidden.rebuilt()? })
     }
 }

@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::{Plot, Tiles};
+use crate::{Bars, Plot, Tiles};
 
 /// Rows of text, whose first cell names the row.
 #[derive(Clone, Debug, Default)]
@@ -84,6 +84,8 @@ pub enum Block {
     Text(String),
     /// A plot.
     Plot(String, Plot),
+    /// Bars.
+    Bars(String, Bars),
     /// A grid of images.
     Tiles(String, Tiles),
     /// A table.
@@ -148,6 +150,9 @@ impl Block {
             Self::Plot(caption, plot) => {
                 html! { figure { figcaption { (caption) } (PreEscaped(plot.svg())) } }
             }
+            Self::Bars(caption, bars) => {
+                html! { figure { figcaption { (caption) } (bars.markup()) } }
+            }
             Self::Tiles(caption, tiles) => html! {
                 figure.wide {
                     figcaption { (caption) }
@@ -180,12 +185,16 @@ mod tests {
             [
                 Block::Text(hostile()),
                 Block::Plot(hostile(), plot),
+                Block::Bars(
+                    hostile(),
+                    Bars { series: vec![hostile()], rows: vec![(hostile(), vec![0.5])] },
+                ),
                 Block::Tiles(hostile(), tiles),
                 Block::Table(hostile(), table),
             ],
         );
         let html = page.html();
         assert!(!html.contains("<script"));
-        assert_eq!(html.matches("&quot;&gt;&lt;script&gt;").count(), 16);
+        assert_eq!(html.matches("&quot;&gt;&lt;script&gt;").count(), 19);
     }
 }

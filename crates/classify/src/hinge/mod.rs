@@ -40,15 +40,15 @@ fn work(rows: usize, width: usize, steps: usize) -> f64 {
     rows as f64 * (rows as f64 * (width as f64 + 80.0) + 10.0 * steps as f64)
 }
 
-/// Fits each pair of classes, and returns `[pairs, width + 1]` with the biases last. A row counts as
-/// much as its weight, which is the same throughout a class unless it is zero.
+/// Fits each pair of classes, and returns `[pairs, width + 1]` with the biases last. A row is taken
+/// as so many `copies`, which share its weight. A copy's is the same throughout a class, unless it is zero.
 ///
 /// If the work `is_bounded`, it declines a problem that is forecast to exceed the [`budget`].
 pub fn fit(
     features: &Features,
     labels: &[usize],
     classes: usize,
-    weights: &[f64],
+    [weights, copies]: [&[f64]; 2],
     c: f64,
     is_bounded: bool,
 ) -> Result<Array2<f64>, ClassifyError> {
@@ -57,7 +57,9 @@ pub fn fit(
     let mut members = vec![Vec::new(); classes];
     (0..rows.len())
         .filter(|&row| weights[row] > 0.0)
-        .for_each(|row| members[labels[row]].push(row));
+        .for_each(|row| members[labels[row]].extend([row].repeat(copies[row] as usize)));
+    let weights =
+        Vec::from_iter(weights.iter().zip(copies).map(|(weight, copies)| weight / copies));
     let pair = |classes: [usize; 2]| {
         let own = || classes.iter().flat_map(|&class| &members[class]);
         let total: f64 = own().map(|&row| weights[row]).sum();

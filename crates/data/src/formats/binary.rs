@@ -2,9 +2,9 @@
 
 use std::io::Read;
 
-use super::contents::Contents;
+use super::{contents::Contents, declared};
 use crate::{
-    Ids, ImageShape, MAX_DATA_BYTES, Picks, Problem, ReadOptions, columns::find_column,
+    ColumnKind, Ids, ImageShape, MAX_DATA_BYTES, Picks, Problem, ReadOptions, columns::find_column,
     values::Values,
 };
 
@@ -97,7 +97,7 @@ pub fn read(reader: impl Read, shape: &[u64], element: Element) -> Result<Conten
     Ok(Contents { image, remainders, ..Contents::new(values, width) })
 }
 
-/// Takes the label, the id and the ignored columns, given by position, out of an array.
+/// Takes the label, the id, the weight and the ignored columns, given by position, out of an array.
 pub fn take_columns(array: Contents, options: &ReadOptions) -> Result<Contents, Problem> {
     let (rows, width) = (array.rows(), array.width);
     if width == 0 {
@@ -105,20 +105,30 @@ pub fn take_columns(array: Contents, options: &ReadOptions) -> Result<Contents, 
     }
     let mut array = channels_last(array, options);
     let find = |wanted: &String| find_column(&[], wanted, width);
-    let [label, id] =
-        [&options.label_column, &options.id].map(|wanted| wanted.as_ref().map(find).transpose());
-    let (label, id) = (label?, id?);
+    let [label, id, weight] = [&options.label_column, &options.id, &options.weight_column]
+        .map(|wanted| wanted.as_ref().map(find).transpose());
+    let (label, id, weight) = (label?, id?, weight?);
     let mut taken = options.ignore.iter().map(find).collect::<Result<Vec<usize>, _>>()?;
-    taken.extend(label.into_iter().chain(id));
-    let picks = Picks::by_place(label, &taken, width, options.expected.as_ref());
+    taken.extend(label.into_iter().chain(id).chain(weight));
+    let picks = Picks::by_place([label, weight], &taken, width, options.expected.as_ref());
 
     let texts = |column: usize| (0..rows).map(|row| array.text(row * width + column)).collect();
-    (array.labels, array.ids) =
-        (picks.label.map(texts), id.map(|column| Ids::new("id", texts(column))));
+    let ids = id.map(|column| Ids::new("id", texts(column)));
+    (array.labels, array.weights, array.ids) =
+        (picks.label.map(texts), picks.weight.map(texts), ids);
+    let features = Vec::from_iter((0..width).filter(|column| !picks.left_out.contains(column)));
+    // An array holds a model's text as positions among its levels, as `sample` writes it.
+    array.kinds = declared::unless_plain(declared::kinds(None, width, &features, options)?);
     if !picks.left_out.is_empty() {
-        let kept = (0..array.values.len()).filter(|cell| !picks.left_out.contains(&(cell % width)));
-        array.values = kept.map(|cell| array.values.get(cell)).collect();
-        (array.width, array.image) = (array.values.len() / rows, None);
+        array.values = array.values.gather(width, &Vec::from_iter(0..rows), &features);
+        (array.width, array.image) = (features.len(), None);
+    }
+    for (column, kind) in array.kinds.iter().enumerate() {
+        let mut values = (0..rows).map(|row| array.values.get(row * array.width + column));
+        let is_stray = |&value: &f64| value.is_finite() && kind.word(value).is_none();
+        if let Some(value) = values.find(is_stray).filter(|_| matches!(kind, ColumnKind::Text(_))) {
+            return Err(Problem::NoSuchLevel { column: (column + 1).to_string(), value });
+        }
     }
     Ok(Contents { picked_columns: options.picks_columns(), picks, ..array })
 }

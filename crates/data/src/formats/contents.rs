@@ -1,6 +1,6 @@
 //! What every reader gives.
 
-use crate::{Ids, ImageShape, Picks, Problem, values::Values};
+use crate::{ColumnKind, Ids, ImageShape, Picks, Problem, source::Source, values::Values};
 
 /// What a reader found, before it has been checked.
 #[derive(Debug, Default)]
@@ -8,7 +8,12 @@ pub struct Contents {
     pub values: Values,
     pub width: usize,
     pub columns: Option<Vec<String>>,
+    /// Empty if every column is plain numbers.
+    pub kinds: Vec<ColumnKind>,
     pub image: Option<ImageShape>,
+    /// Each row's weight, as text.
+    pub weights: Option<Vec<String>>,
+    pub source: Option<Source>,
     /// Each row's label, which is empty where it is missing.
     pub labels: Option<Vec<String>>,
     pub label_column: Option<String>,

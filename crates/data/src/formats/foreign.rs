@@ -2,11 +2,11 @@
 
 use crate::Problem;
 
-const SPREADSHEET: &str = "save the sheet as \"CSV UTF-8\"";
+const SPREADSHEET: &str = "save it as .xlsx, or the sheet as \"CSV UTF-8\"";
 const UNPACK: &str = "unpack it first; only gzip and zip are unpacked here";
 const ONE_HOT: &str = "encode the sequences as numbers, and save them with numpy.save";
 
-pub const WORKBOOK: Problem = foreign("a spreadsheet's workbook", SPREADSHEET);
+pub const WORKBOOK: Problem = foreign("an .xls, .xlsb or .ods workbook", SPREADSHEET);
 
 const fn foreign(format: &'static str, way_out: &'static str) -> Problem {
     Problem::Foreign { format, way_out }
@@ -15,19 +15,14 @@ const fn foreign(format: &'static str, way_out: &'static str) -> Problem {
 /// Refuses a binary format by its first bytes.
 pub fn check_signature(start: &[u8]) -> Result<(), Problem> {
     let begins = |signatures: &[&[u8]]| signatures.iter().any(|bytes| start.starts_with(bytes));
-    let hdf5_at = |place: usize| start.get(place..place + 4) == Some(b"\x89HDF");
     // A table's first column may be called PAR1 or RIFF, but a table holds no control characters.
     if !start.iter().any(|&byte| byte < b'\t' || (0x0e..0x1a).contains(&byte)) {
         return Ok(());
     }
     Err(match start {
-        _ if hdf5_at(0) || hdf5_at(512) => foreign(
-            "an HDF5 or MATLAB 7.3 file",
-            "read the array with h5py, and save it with numpy.save",
-        ),
         _ if begins(&[b"MATLAB"]) => foreign(
-            "a MATLAB file",
-            "use writematrix in MATLAB, or scipy.io.loadmat and then numpy.save",
+            "a MATLAB file from before version 7.3",
+            "save it with -v7.3, or use scipy.io.loadmat and then numpy.save",
         ),
         _ if begins(&[b"PAR1"]) => foreign("a Parquet file", "use pandas.read_parquet and to_csv"),
         _ if begins(&[b"ARROW1"]) => {
@@ -75,23 +70,9 @@ pub fn check_text(text: &str) -> Result<(), Problem> {
             "an ARFF file",
             "save it as CSV in Weka, or read it with scipy.io.arff.loadarff",
         ),
-        _ if is_libsvm(first) && (second.is_empty() || is_libsvm(second)) => foreign(
-            "a libsvm file",
-            "use scikit-learn's load_svmlight_file, and save the dense rows with numpy.savez",
-        ),
         _ if ["{\"", "[{", "[[", "{\n", "[\n"].iter().any(|opening| text.starts_with(opening)) => {
             foreign("JSON", "use pandas.read_json and to_csv")
         }
         _ => return Ok(()),
     })
-}
-
-/// Whether a line is a label, and then pairs such as `3:0.5`.
-fn is_libsvm(line: &str) -> bool {
-    let is_pair = |word: &str| {
-        let (index, value) = word.split_once(':').unwrap_or_default();
-        index.parse::<u32>().is_ok() && value.parse::<f64>().is_ok()
-    };
-    let words = Vec::from_iter(line.split_whitespace());
-    matches!(&words[..], [label, pairs @ ..] if label.parse::<f64>().is_ok() && !pairs.is_empty() && pairs.iter().all(|word| is_pair(word)))
 }

@@ -1,17 +1,22 @@
 //! One reader for each file format, and telling which one a file needs.
 
+mod arrays;
 mod binary;
 mod cifar;
 mod contents;
+mod declared;
 mod folder;
 mod foreign;
+mod hdf5;
 mod idx;
 mod images;
+mod libsvm;
 mod npy;
 mod npz;
 mod sparse;
 mod stream;
 mod table;
+mod workbook;
 
 use std::{
     fs::File,
@@ -21,7 +26,10 @@ use std::{
 
 use zip::ZipArchive;
 
-pub use self::contents::Contents;
+pub use self::{
+    contents::Contents,
+    table::{is_number, number},
+};
 use self::{
     folder::entries,
     stream::{Format, read_all, read_text, recognise},
@@ -52,12 +60,16 @@ fn read_unzipped(
         Format::Idx => binary::take_columns(idx::read(reader)?, options),
         Format::Tar => cifar::read_archive(reader, options.split.unwrap_or_default()),
         Format::Image => images::read_one(&read_all(reader)?),
-        Format::Text => table::read(&read_text(reader)?, options),
+        Format::Hdf5 => hdf5::read(read_all(reader)?, options),
+        Format::Text => match read_text(reader)? {
+            text if libsvm::is_libsvm(&text) => libsvm::read(&text, options),
+            text => table::read(&text, None, options),
+        },
         Format::Zip => Err(Problem::Archive("another zip file".into())),
     }
 }
 
-/// Reads NumPy's arrays, or the only file.
+/// Reads NumPy's arrays, a workbook, or the only file.
 fn read_zip(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> {
     let malformed = |error| Problem::malformed("zip", error);
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(malformed)?;
@@ -72,6 +84,9 @@ fn read_zip(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> 
     match &Vec::from_iter(names)[..] {
         [] => Err(Problem::NoArrays),
         [only] => read_unzipped(recognise(archive.by_name(only).map_err(malformed)?)?, options),
+        names if names.iter().any(|name| name == "xl/workbook.xml") => {
+            workbook::read(archive.into_inner().into_inner(), options)
+        }
         names if names.iter().any(|name| name.starts_with("xl/") || name == "content.xml") => {
             Err(foreign::WORKBOOK)
         }
@@ -79,7 +94,7 @@ fn read_zip(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> 
     }
 }
 
-/// Reads the labels for data of so many rows.
+/// Reads the labels, or the weights, for data of so many rows.
 pub fn read_labels(path: &Path, rows: usize) -> Result<Vec<String>, Problem> {
     match recognise(File::open(path)?)? {
         (Format::Text, reader) => table::read_labels(&read_text(reader)?, rows),
@@ -104,7 +119,10 @@ pub fn has_test_split(path: &Path) -> bool {
     if path.is_file() {
         let archive = || ZipArchive::new(BufReader::new(File::open(path).ok()?)).ok();
         return match File::open(path).map(recognise) {
-            Ok(Ok((Format::Zip, _))) => archive().is_some_and(|zip| npz::has_test_split(&zip)),
+            Ok(Ok((Format::Zip, _))) => {
+                archive().is_some_and(|zip| arrays::has_test_split(&npz::array_names(&zip)))
+            }
+            Ok(Ok((Format::Hdf5, _))) => hdf5::has_test_split(path),
             other => matches!(other, Ok(Ok((Format::Tar, _)))),
         };
     }

@@ -1,7 +1,10 @@
-//! SciPy's sparse matrices, as `save_npz` writes them. They are made dense.
+//! SciPy's sparse matrices, as `save_npz` writes them.
 
-use super::{binary::checked_size, contents::Contents};
-use crate::Problem;
+use super::contents::Contents;
+use crate::{Problem, values::Values};
+
+/// The most rows, and the most columns. Each takes memory, even if it is all zeros.
+pub const LONGEST: usize = 1 << 26;
 
 /// Whether an archive's arrays are the parts of one matrix.
 pub fn is_matrix(names: &[String]) -> bool {
@@ -20,7 +23,9 @@ pub fn read(
         (0..values.len()).map(place).collect::<Result<Vec<usize>, Problem>>()
     };
     let [rows, width] = places("shape")?.try_into().map_err(|_| malformed())?;
-    checked_size([rows as u64, width as u64], size_of::<f32>())?;
+    if rows.max(width) > LONGEST {
+        return Err(Problem::TooLarge);
+    }
     // Where each line's entries start, turned into the line of each entry.
     let lines = |starts: Vec<usize>| {
         let line = |entry: usize| starts.partition_point(|&start| start <= entry).wrapping_sub(1);
@@ -43,14 +48,6 @@ pub fn read(
         return Err(malformed());
     }
 
-    let mut entries =
-        Vec::from_iter((0..data.len()).map(|entry| (down[entry] * width + across[entry], entry)));
-    entries.sort_unstable();
-    let mut entries = entries.into_iter().peekable();
-    // Entries that share a cell add up.
-    let cells = (0..rows * width).map(|cell| {
-        let own = std::iter::from_fn(|| entries.next_if(|&(place, _)| place == cell));
-        own.fold(0.0, |sum, (_, entry)| sum + data.get(entry))
-    });
-    Ok(Contents::new(cells.collect(), width))
+    let entry = |entry: usize| (down[entry] * width + across[entry], data.get(entry));
+    Ok(Contents::new(Values::sparse(rows * width, (0..data.len()).map(entry).collect()), width))
 }

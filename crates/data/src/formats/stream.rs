@@ -10,6 +10,7 @@ use crate::{MAX_DATA_BYTES, Problem};
 pub enum Format {
     Npy,
     Zip,
+    Hdf5,
     Idx,
     Tar,
     Image,
@@ -34,6 +35,8 @@ pub fn recognise<'a>(reader: impl Read + 'a) -> Result<(Format, Box<dyn Read + '
         }
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Npy,
         [b'P', b'K', 3 | 5, ..] => Format::Zip,
+        // MATLAB puts a header of its own first.
+        _ if [0, 512].iter().any(|&at| start.get(at..at + 4) == Some(b"\x89HDF")) => Format::Hdf5,
         [0, 0, 8..=14, 1..=4, ..] => Format::Idx,
         [0x89, b'P', b'N', b'G', ..] | [0xff, 0xd8, 0xff, ..] => Format::Image,
         _ if start.get(257..262) == Some(b"ustar") && start.contains(&0) => Format::Tar,

@@ -38,15 +38,13 @@ fn a_compressed_archive_is_held_to_its_checksum() {
 fn other_formats_are_named_with_the_way_out() {
     for (bytes, name, way_out) in [
         (&b"MATLAB 5.0 MAT-file\0\x01IM"[..], "MATLAB", "loadmat"),
-        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5", "h5py"),
         (b"PAR1\x15\x04\x15\0", "Parquet", "read_parquet"),
         (b"\x80\x04\x95\x05\0\0", "pickle", "numpy.save"),
         (&gzip(b"X\n\0\0\0\x03"), "R data", "write.csv"),
         (b"\xfd7zXZ\0\0", "xz", "unpack"),
-        (&npz(&[("xl/workbook.xml", vec![1]), ("_rels/.rels", vec![1])]), "workbook", "CSV UTF-8"),
+        (&npz(&[("xl/workbook.bin", vec![1]), ("_rels/.rels", vec![1])]), "workbook", "CSV UTF-8"),
         (b"##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t2\n", "VCF", "plink"),
         (b"% iris\n@RELATION r\n@attribute a real\n@data\n1,2\n", "ARFF", "Weka"),
-        (b"+1 1:0.5 3:1\n-1 1:0.2 2:1\n", "libsvm", "load_svmlight_file"),
         (b">one\nACGT\n>two\nAC-T\n", "FASTA", "numpy.save"),
         (b"[{\"a\": 1}]", "JSON", "read_json"),
     ] {

@@ -5,7 +5,9 @@ mod builders;
 mod containers;
 mod damage;
 mod folders;
+mod others;
 mod tables;
+mod types;
 
 use harmonium_data::{DataError, Dataset, ReadOptions};
 

@@ -3,13 +3,13 @@
 use std::fmt::Display;
 
 use harmonium_classify::{Evaluation, Svm};
-use harmonium_data::Scale;
+use harmonium_data::{Coding, Scale};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
     error::Error,
-    model::{history::History, input::Layout, patches::PatchConfig, provenance::Provenance},
+    model::{history::History, layout::Layout, patches::PatchConfig, provenance::Provenance},
 };
 
 /// The latest version of the model file. This release reads it and every earlier one, and writes
@@ -28,6 +28,8 @@ pub struct Header {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summarised_rows: Option<usize>,
     pub scale: Scale,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coding: Option<Coding>,
     pub patches: Option<PatchConfig>,
     pub layers: Vec<LayerHeader>,
     pub depth: usize,

@@ -6,7 +6,7 @@ use burn::{prelude::*, tensor::DType};
 use harmonium_classify::{LinearClassifier, Whitening};
 use harmonium_data::Scaling;
 use harmonium_kernels::Backend;
-use harmonium_models::{Kind, Layer, Tensors};
+use harmonium_models::{Kind, Layer, States, Tensors};
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
 
@@ -63,6 +63,11 @@ impl LayerTypes {
             0 if stack.stages().is_empty() && input.patches().is_none() => stack,
             depth => stack.at_depth(depth).ok_or("its depth is not one of its layers")?,
         };
+        let states =
+            stack.bottom().and_then(|layer| layer.generative()).map(|rbm| rbm.visible_states());
+        if let Some((States::Mixed { sites, .. }, coded)) = states.zip(input.sites()) {
+            ensure(sites == coded, "its bottom layer's units do not fit its columns' types")?;
+        }
         let shape = stack.bottom().map_or([0; 2], |layer| [layer.inputs(), layer.units()]);
         let provenance =
             header.training.map(|training| record::provenance(training, tensors, shape));
@@ -128,8 +133,14 @@ fn input(header: &Header, tensors: &Tensors, device: Device) -> Result<Input, Fa
         "its input's names or shape are not of its width",
     )?;
 
+    let coded = header.coding.as_ref().map(|coding| coding.codes().len());
+    ensure(
+        coded.is_none_or(|count| count == layout.width && header.patches.is_none())
+            && [0, coded.unwrap_or(0)].contains(&layout.kinds.len()),
+        "its columns' types do not fit its input",
+    )?;
     let summary = header.summarised_rows.map(|rows| record::summary(tensors, rows, layout.width));
-    let mut input = Input::from_layout(layout, scaling, device);
+    let mut input = Input::from_layout(layout, scaling, header.coding.clone(), device);
     if let Some(summary) = summary {
         input = input.with_summary(summary?);
     }

@@ -73,6 +73,7 @@ impl Model {
             input: input.layout().clone(),
             summarised_rows: input.summary().map(|summary| summary.rows),
             scale: scaling.rule,
+            coding: input.coding().cloned(),
             patches: input.patches().map(|patches| patches.config),
             layers,
             depth: self.stack().depth(),

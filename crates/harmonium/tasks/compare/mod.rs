@@ -3,8 +3,8 @@
 mod measures;
 
 use burn::prelude::*;
-use harmonium_data::{Dataset, Scale, Scaling, Summary};
-use harmonium_kernels::{Backend, Stream, bernoulli, on_worker, to_array};
+use harmonium_data::{Dataset, Scale, Summary};
+use harmonium_kernels::{Backend, Stream, bernoulli, matrix, on_worker, to_array};
 use harmonium_models::{Components, Examples};
 use ndarray::{Array1, Array2};
 use serde::Serialize;
@@ -62,9 +62,22 @@ pub(crate) struct Side {
 
 /// At most 10,000 rows, and fewer of very wide ones, in random order.
 pub(crate) fn shuffled(rows: &Examples) -> Tensor<2> {
+    let rows = rows.drawn(Stream::new(0));
     let mut order = Stream::new(0).named("compare").permutation(rows.rows());
     order.truncate(MEASURED_ROWS.min((1 << 23) / rows.width()).max(200));
     rows.batch(&order).inputs
+}
+
+/// The data and the samples with the data's blanks, row by row, and with `means` in all blanks.
+fn with_equal_blanks([data, samples]: [Tensor<2>; 2], means: &[f64]) -> [Tensor<2>; 2] {
+    let (device, sides) = (data.device(), [data, samples].map(to_array));
+    sides.each_ref().map(|side| {
+        let filled = side.indexed_iter().map(|((row, column), &value)| {
+            let is_blank = value.is_nan() || sides[0][[row % sides[0].nrows(), column]].is_nan();
+            if is_blank { means[column] as f32 } else { value }
+        });
+        matrix(filled.collect(), side.dim().into(), &device)
+    })
 }
 
 /// The greatest `mean_error` that passes, for sides of so many rows.
@@ -79,23 +92,34 @@ fn chance(rows: [usize; 2]) -> f64 {
 
 impl Comparison {
     /// Compares the rows. Columns are matched by name, and standardised unless they are bits or pixels.
+    /// Each level of a category counts as a column.
     pub fn new(data: &Dataset, samples: &Dataset, backend: Backend) -> Result<Self> {
         if let Some(few) = [data, samples].into_iter().find(|side| side.rows() < FEWEST_ROWS) {
             let (data, rows) = (few.name().into(), few.rows());
             return Err(Error::TooFewToCompare { data, rows, least: FEWEST_ROWS });
         }
-        data.check_complete()?;
-        let is_graded = Summary::of(data).columns.iter().any(|column| column.has_middle);
+        let summary = Summary::of(data);
+        let is_graded = summary.columns.iter().any(|column| column.has_middle);
         let is_pixels = data.image_shape().is_some() || data.is_8_bit();
         let rule = if is_graded && !is_pixels { Scale::Standard } else { Scale::Auto };
-        let input = Input::new(data, Scaling::fit(data, rule)?, backend.device()?);
-        let (data, samples) = (input.rows(data)?, input.rows(samples)?);
+        let input = Input::plain(data, rule, backend.device()?)?.with_summary(summary);
+        let means = input.moments(data).0;
+        let has_blanks = data.check_complete().and(samples.check_complete()).is_err();
+        let (data, samples) = (input.rows_with_blanks(data)?, input.rows_with_blanks(samples)?);
         on_worker(|| {
-            let (mut data, samples) = (shuffled(&data), shuffled(&samples));
+            let (mut data, mut samples) = (shuffled(&data), shuffled(&samples));
             let is_bits =
                 || to_array(samples.clone()).iter().all(|&x| x.abs().min((x - 1.0).abs()) < 1e-6);
             let mut notices = Vec::new();
-            if is_graded && is_pixels && is_bits() {
+            let samples_bits = is_graded && is_pixels && is_bits();
+            if has_blanks {
+                [data, samples] = with_equal_blanks([data, samples], &means);
+                notices.push(
+                    "the samples were given the data's blanks, and all blanks their columns' means"
+                        .into(),
+                );
+            }
+            if samples_bits {
                 data = bernoulli(data, Stream::new(0));
                 notices.push(
                     "the samples are bits, so the data's grey values were sampled to bits".into(),

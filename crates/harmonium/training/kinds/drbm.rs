@@ -1,13 +1,13 @@
 //! The discriminative RBM.
 
-use harmonium_data::Scale;
+use harmonium_data::{Scale, Scheme};
 use harmonium_models::{Drbm, DrbmConfig, ModelError, Objective, Representation};
 
 use super::recipe::{Method, Place, Recipe};
 use crate::{
     error::Result,
     model::file::LayerTypes,
-    settings::Keep,
+    settings::{Goal, Keep},
     training::planner::{Planner, UsualPace},
 };
 
@@ -16,6 +16,8 @@ pub static RECIPE: Recipe = Recipe {
     layer_types: LayerTypes::add::<Drbm>,
     needs_labels: true,
     place: Place::Top,
+    scheme: Some(Scheme::Plain),
+    goal: Goal::Features,
     takes_patches: false,
     scale: Scale::Auto,
     plan,

@@ -1,24 +1,28 @@
 //! The method that every kind of RBM shares under `goal = distribution`.
 
-use harmonium_models::{Bernoulli, Equilibrium, EquilibriumConfig, Moments, Schedule, Units};
+use harmonium_models::{Bernoulli, Equilibrium, EquilibriumConfig, Schedule, Units};
 
 use super::recipe::Method;
 use crate::{
     settings::{Goal, Keep},
-    training::planner::{Planner, UsualPace},
+    training::{
+        planner::{Planner, UsualPace},
+        start::LayerStart,
+    },
 };
 
 /// Whether the layer is to be trained as a distribution.
 pub fn is_distribution(layer: &mut Planner) -> bool {
-    layer.choices.take(|s| &mut s.goal, Goal::Features) == Goal::Distribution
+    layer.choices.take(|s| &mut s.goal, layer.goal) == Goal::Distribution
 }
 
-/// The method, for the layer that `visible` makes from the data's moments. `spread` is the rough size
+/// The method, for the layer that `visible` makes. `spread` is the rough size
 /// of its statistic, where a bit's is 1.
 pub fn distribution<V: Units>(
     layer: &mut Planner,
     spread: f64,
-    visible: impl Fn(&Moments) -> V + 'static,
+    least_epochs: usize,
+    visible: impl Fn(&LayerStart<'_>) -> V + 'static,
 ) -> Method {
     let usual = EquilibriumConfig::default();
     let config = usual
@@ -31,12 +35,12 @@ pub fn distribution<V: Units>(
     let pace = layer.pace(UsualPace {
         batch: 256,
         updates: 0,
-        least_epochs: (layer.rows / 700).clamp(40, 80),
+        least_epochs: (layer.rows / 700).clamp(least_epochs, 80),
         rate,
         schedule: Schedule::Linear,
     });
     let mut method = Method::new(pace, move |start| {
-        let (visible, config) = (visible(&start.moments), config.weight_scale(start.weight_scale));
+        let (visible, config) = (visible(start), config.weight_scale(start.weight_scale));
         Ok(Box::new(Equilibrium::<V, Bernoulli>::new(visible, start.units, start.pace, config)?))
     });
     method.contrastive.chains = Some(config.chains);

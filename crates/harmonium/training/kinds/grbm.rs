@@ -1,7 +1,7 @@
 //! The Gaussian RBM, on whole rows or on whitened patches.
 
 use harmonium_data::Scale;
-use harmonium_models::{Bernoulli, Gaussian, Grbm, Moments, Sampler, Units};
+use harmonium_models::{Bernoulli, Gaussian, Grbm, Sampler, Units};
 
 use super::{
     goal,
@@ -10,18 +10,23 @@ use super::{
 use crate::{
     error::{Result, require},
     model::file::LayerTypes,
-    settings::Keep,
-    training::planner::{Planner, UsualPace},
+    settings::{Goal, Keep},
+    training::{
+        planner::{Planner, UsualPace},
+        start::LayerStart,
+    },
 };
 
 /// Long enough, in updates times the rate, for the weights to have grown from their start.
-const SIGMA_WARM_UP: f32 = 50.0;
+pub const SIGMA_WARM_UP: f32 = 50.0;
 
 pub static RECIPE: Recipe = Recipe {
     name: "grbm",
     layer_types: LayerTypes::add::<Grbm>,
     needs_labels: false,
     place: Place::Bottom,
+    scheme: None,
+    goal: Goal::Features,
     takes_patches: true,
     scale: Scale::Standard,
     plan,
@@ -30,17 +35,22 @@ pub static RECIPE: Recipe = Recipe {
     revive: "lower `sigma`, or raise `epochs` or `rate`",
 };
 
-fn plan(layer: &mut Planner) -> Result<Method> {
-    let is_distribution = goal::is_distribution(layer);
+/// The first σ of Gaussian units, and whether it is learned.
+pub fn sigma(layer: &mut Planner, is_distribution: bool) -> Result<(f32, bool)> {
     let sigma = layer.choices.take(|s| &mut s.sigma, 0.5);
     require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;
-    let learns_sigma = layer.choices.take(|s| &mut s.learn_sigma, is_distribution);
-    let visible = move |moments: &Moments| Gaussian {
+    Ok((sigma as f32, layer.choices.take(|s| &mut s.learn_sigma, is_distribution)))
+}
+
+fn plan(layer: &mut Planner) -> Result<Method> {
+    let is_distribution = goal::is_distribution(layer);
+    let (sigma, learns_sigma) = sigma(layer, is_distribution)?;
+    let visible = move |start: &LayerStart<'_>| Gaussian {
         learns_sigma,
-        ..Gaussian::from_moments(moments).with_sigma_times(sigma as f32)
+        ..Gaussian::from_moments(&start.moments).with_sigma_times(sigma)
     };
     if is_distribution {
-        return Ok(goal::distribution(layer, 4.0, visible));
+        return Ok(goal::distribution(layer, 4.0, 40, visible));
     }
 
     let (sampler, usual) = if layer.on_patches {
@@ -52,8 +62,7 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     let contrastive = layer.contrastive(sampler).warm_up(SIGMA_WARM_UP);
     let keep = if (50..=150).contains(&layer.inputs) { Keep::Infomax } else { Keep::Last };
 
-    let method = Method::new(layer.pace(usual), move |start| {
-        start.rbm::<_, Bernoulli>(visible(&start.moments))
-    });
+    let method =
+        Method::new(layer.pace(usual), move |start| start.rbm::<_, Bernoulli>(visible(start)));
     Ok(Method { contrastive, keep, ..method })
 }

@@ -3,11 +3,13 @@
 mod drbm;
 mod goal;
 mod grbm;
+mod mixed;
 pub mod outside;
 mod rbm;
 mod recipe;
 mod ssbe;
 
+use harmonium_data::{Missing, ReadOptions};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
@@ -29,6 +31,10 @@ pub enum ModelKind {
     Drbm,
     /// A stochastic supervised binary encoder. In a stack, it is the top layer.
     Ssbe,
+    /// An RBM for a table as it comes, with a unit to suit each column. In a stack, it is the bottom layer.
+    Mixed,
+    /// The same with every column a category, as for genotypes and ratings.
+    Potts,
 }
 
 impl ModelKind {
@@ -40,12 +46,25 @@ impl ModelKind {
         self.recipe().needs_labels
     }
 
+    /// `options`, extended to read what this kind takes. All but `rbm` and `grbm` take text. For `mixed`
+    /// and `potts`, blanks are also kept and not refused, and a column of ids is left out.
+    pub fn read_options(self, mut options: ReadOptions) -> ReadOptions {
+        options.text |= self.recipe().scheme.is_some();
+        options.skips_ids = self.recipe().is_typed();
+        if self.recipe().is_typed() && options.missing == Missing::Refuse {
+            options.missing = Missing::Keep;
+        }
+        options
+    }
+
     pub(crate) fn recipe(self) -> &'static Recipe {
         match self {
             Self::Rbm => &rbm::RECIPE,
             Self::Grbm => &grbm::RECIPE,
             Self::Drbm => &drbm::RECIPE,
             Self::Ssbe => &ssbe::RECIPE,
+            Self::Mixed => &mixed::MIXED,
+            Self::Potts => &mixed::POTTS,
         }
     }
 }

@@ -1,9 +1,9 @@
 //! A model of the user's own. It takes only the settings that every kind has.
 
-use harmonium_data::Scale;
+use harmonium_data::{Scale, Scheme};
 
 use super::recipe::{Method, Place, Recipe};
-use crate::{error::Result, training::planner::Planner};
+use crate::{error::Result, settings::Goal, training::planner::Planner};
 
 pub static UNSUPERVISED: Recipe = recipe(false);
 pub static SUPERVISED: Recipe = recipe(true);
@@ -14,6 +14,8 @@ const fn recipe(needs_labels: bool) -> Recipe {
         layer_types: |_| {},
         needs_labels,
         place: Place::Every,
+        scheme: Some(Scheme::Plain),
+        goal: Goal::Features,
         takes_patches: false,
         scale: Scale::Auto,
         plan,

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     error::Result,
     model::file::LayerTypes,
+    settings::Goal,
     training::{planner::Planner, start::LayerStart},
 };
 
@@ -18,6 +19,8 @@ pub static RECIPE: Recipe = Recipe {
     layer_types: LayerTypes::add::<Rbm>,
     needs_labels: false,
     place: Place::Every,
+    scheme: None,
+    goal: Goal::Features,
     takes_patches: false,
     scale: Scale::Auto,
     plan,
@@ -28,7 +31,8 @@ pub static RECIPE: Recipe = Recipe {
 
 fn plan(layer: &mut Planner) -> Result<Method> {
     if goal::is_distribution(layer) {
-        let method = goal::distribution(layer, 1.0, Bernoulli::from_moments);
+        let method =
+            goal::distribution(layer, 1.0, 40, |start| Bernoulli::from_moments(&start.moments));
         return Ok(Method { takes_probabilities: true, ..method });
     }
     let mut contrastive = layer.contrastive(Sampler::Cd);

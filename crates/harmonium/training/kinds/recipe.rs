@@ -1,12 +1,12 @@
 //! What a kind of model must say about itself. No field has a default, so none can be overlooked.
 
-use harmonium_data::{Dataset, Scale, Scaling, Summary};
+use harmonium_data::{Dataset, Scale, Scaling, Scheme, Summary};
 use harmonium_models::{ContrastiveConfig, ModelError, Pace, Trainer};
 
 use crate::{
     error::Result,
     model::file::LayerTypes,
-    settings::Keep,
+    settings::{Goal, Keep},
     training::{planner::Planner, start::LayerStart},
 };
 
@@ -14,12 +14,16 @@ use crate::{
 type Remark = Option<&'static str>;
 
 pub struct Recipe {
-    /// The kind's name, which is also that of its layer in a model file.
+    /// The kind's name, as `Model::kind_of` gives it for one of its layers.
     pub name: &'static str,
     /// Adds the types of layer that it trains, so that their files open.
     pub layer_types: fn(&mut LayerTypes),
     pub needs_labels: bool,
     pub place: Place,
+    /// What it makes of a table's columns. With none, categories are refused.
+    pub scheme: Option<Scheme>,
+    /// The goal of its RBMs, unless the user says.
+    pub goal: Goal,
     /// Whether it can be trained on patches of images.
     pub takes_patches: bool,
     /// The rule for whole rows, where the setting is `auto`.
@@ -32,6 +36,13 @@ pub struct Recipe {
     pub adapt: fn(&mut LayerStart<'_>) -> Remark,
     /// What to change when no unit comes alive.
     pub revive: &'static str,
+}
+
+impl Recipe {
+    /// Whether each column gets a unit of its own type.
+    pub fn is_typed(&self) -> bool {
+        self.scheme.is_some_and(|scheme| scheme != Scheme::Plain)
+    }
 }
 
 /// Which layers of a stack are of the kind itself.

@@ -1,13 +1,13 @@
 //! The stochastic supervised binary encoder.
 
-use harmonium_data::Scale;
+use harmonium_data::{Scale, Scheme};
 use harmonium_models::{Ssbe, SsbeConfig, SubsetLoss};
 
 use super::recipe::{Method, Place, Recipe};
 use crate::{
     error::{Result, require},
     model::file::LayerTypes,
-    settings::Keep,
+    settings::{Goal, Keep},
     training::planner::{Planner, UsualPace},
 };
 
@@ -16,6 +16,8 @@ pub static RECIPE: Recipe = Recipe {
     layer_types: LayerTypes::add::<Ssbe>,
     needs_labels: true,
     place: Place::Top,
+    scheme: Some(Scheme::Plain),
+    goal: Goal::Features,
     takes_patches: false,
     scale: Scale::Auto,
     plan,

@@ -4,6 +4,7 @@
 //! neither does any result.
 
 mod elementwise;
+mod groups;
 mod mixture;
 mod pairs;
 mod pooling;
@@ -23,6 +24,7 @@ pub use elementwise::{
     adam, add_scaled, bernoulli, blend, column_sums, entropy, normal, select_rows, sigmoid,
     softplus_sum,
 };
+pub use groups::{log_sum_exp, sample_softmax, softmax};
 pub use mixture::posterior;
 pub use pooling::pool_patches;
 pub use product::{add_products, product};

@@ -17,33 +17,42 @@ use crate::{
 /// The steps of L-BFGS: while σ is held, and then with all parameters free.
 const STEPS: [usize; 2] = [100, 200];
 
-/// The core of a model with so many hidden units: at most 12 of them, and fewer for wide rows, since
-/// each doubles the work. It has the greatest likelihood of `rows`, less `penalty` · ‖W‖²/2.
-pub fn fit<V: Units, H: BinaryUnits>(
-    visible: V,
-    units: usize,
-    rows: Tensor<2>,
-    penalty: f32,
-    stream: Stream,
-) -> Rbm<V, H> {
-    let most = ((1usize << 22) / rows.dims()[1]).clamp(1 << 4, 1 << 12).ilog2() as usize;
-    let even = Moments::constant(units.min(most), (H::ON + H::OFF) / 2.0, &rows.device());
-    let start = Rbm::new(visible, H::from_moments(&even), 0.1, stream.named("weights"));
-    let problem = Problem { rows, penalty };
-    // Learned at once, σ explains the data before any weight can.
-    let mut held = start.clone();
-    held.visible.learns_sigma_mut().into_iter().for_each(|learns| *learns = false);
-    let begun = parameters(&problem.solve(held, STEPS[0]));
-    problem.solve(update_parameters(start, |position, _| begun[position].clone()), STEPS[1])
+/// The steps between two draws of the blanks.
+const STEPS_PER_DRAW: usize = 30;
+
+pub struct Problem<'a, V, H> {
+    /// The rows for a round, with any blanks drawn by the model so far.
+    pub rows: &'a dyn Fn(&Rbm<V, H>, usize) -> Tensor<2>,
+    pub has_blanks: bool,
+    /// The mean log-likelihood loses this times ‖W‖²/2.
+    pub penalty: f32,
 }
 
-struct Problem {
-    rows: Tensor<2>,
-    penalty: f32,
-}
+impl<V: Units, H: BinaryUnits> Problem<'_, V, H> {
+    /// The likeliest core of a model with so many hidden units: at most 12 of them, and fewer for wide
+    /// rows, since each doubles the work. Blanks make this stochastic expectation maximisation.
+    pub fn fit(&self, visible: V, units: usize, stream: Stream) -> Rbm<V, H> {
+        let (width, device) = (visible.states().columns(), visible.devices().remove(0));
+        let most = ((1usize << 22) / width).clamp(1 << 4, 1 << 12).ilog2() as usize;
+        let even = Moments::constant(units.min(most), (H::ON + H::OFF) / 2.0, &device);
+        let start = Rbm::new(visible, H::from_moments(&even), 0.1, stream.named("weights"));
+        let mut rounds = 0..;
+        let mut run = |rbm: Rbm<V, H>, steps: usize| {
+            let each = if self.has_blanks { STEPS_PER_DRAW } else { steps };
+            rounds.by_ref().take(steps.div_ceil(each)).fold(rbm, |rbm, round| {
+                let rows = (self.rows)(&rbm, if self.has_blanks { round } else { 0 });
+                self.solve(rbm, rows, each)
+            })
+        };
 
-impl Problem {
-    fn solve<V: Units, H: BinaryUnits>(&self, rbm: Rbm<V, H>, steps: usize) -> Rbm<V, H> {
+        // Learned at once, σ explains the data before any weight can.
+        let mut held = start.clone();
+        held.visible.learns_sigma_mut().into_iter().for_each(|learns| *learns = false);
+        let begun = parameters(&run(held, STEPS[0]));
+        run(update_parameters(start, |position, _| begun[position].clone()), STEPS[1])
+    }
+
+    fn solve(&self, rbm: Rbm<V, H>, rows: Tensor<2>, steps: usize) -> Rbm<V, H> {
         let (device, shape) = (rbm.device(), rbm.weight.dims());
         let floats = |values: &[f64]| Vec::from_iter(values.iter().map(|&value| value as f32));
         let at = |mut point: &[f64]| {
@@ -53,14 +62,14 @@ impl Problem {
                 vector(floats(own), &device)
             })
         };
-        let (weights, count) = (shape[0] * shape[1], self.rows.dims()[0]);
-        let decay = f64::from(self.penalty) / count as f64;
+        let (weights, count) = (shape[0] * shape[1], rows.dims()[0]);
+        let decay = f64::from(self.penalty);
         let function = |point: &[f64]| {
             let rbm = at(point);
             let (log_partition, mut gradient) = model_means(&rbm);
-            let input = rbm.hidden_input(self.rows.clone());
-            let free_energies = rbm.free_energy_from(self.rows.clone(), input.clone());
-            let data = means(&rbm, &Phase::from_input(&rbm, self.rows.clone(), input));
+            let input = rbm.hidden_input(rows.clone());
+            let free_energies = rbm.free_energy_from(rows.clone(), input.clone());
+            let data = means(&rbm, &Phase::from_input(&rbm, rows.clone(), input));
             gradient.iter_mut().zip(data).for_each(|(model, data)| *model -= data);
             let mut value = to_doubles(free_energies).iter().sum::<f64>() / count as f64;
             for (gradient, weight) in gradient.iter_mut().zip(&point[..weights]) {
@@ -70,7 +79,7 @@ impl Problem {
             (value + log_partition, gradient)
         };
 
-        let metric = Metric::new(&rbm, self.rows.clone().narrow(0, 0, count.min(2000)));
+        let metric = Metric::new(&rbm, rows.clone().narrow(0, 0, count.min(2000)));
         // Where the weights start, and each layer's first parameter.
         let starts = [0, weights, weights + shape[0] * parameters(&rbm.visible).len()];
         let shaped = |values: &[f64]| {

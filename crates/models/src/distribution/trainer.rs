@@ -3,15 +3,15 @@
 use std::{any::Any, sync::Arc};
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, normal, on_worker, to_vec, vector};
+use harmonium_kernels::{Stream, matrix, normal, on_worker, to_vec, vector};
 
 use super::{
     balance::DIRECTIONS, core, ladder::Ladder, metric::Metric, population::Population,
     update::Update,
 };
 use crate::{
-    Annealing, BinaryUnits, Encoder, Examples, Generative, Layer, ModelError, Moments, Pace, Rbm,
-    States, Tensors, Trainer, Units,
+    Annealing, BinaryUnits, Effort, Encoder, Examples, Generative, Layer, ModelError, Moments,
+    Pace, Rbm, States, Takes, Tensors, Trainer, Units,
     error::{require, require_some},
     likelihood::mean_and_deviation,
     train::has_diverged,
@@ -28,6 +28,11 @@ const EXACT_WORK: f64 = 2e9;
 const EVENNESS: f64 = 0.6;
 /// The kept model is balanced by this many chains for each that training had.
 const BALANCING_CHAINS: usize = 8;
+
+/// The deviation of the noise on real values.
+const NOISE: f32 = 0.02;
+/// Rows with blanks are repeated until there are about this many.
+const REDRAWN_ROWS: usize = 3000;
 
 /// The settings of [`Equilibrium`].
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -85,20 +90,52 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         &self.rbm
     }
 
-    /// Rows as states. Real values get a little noise, which keeps σ from shrinking to nothing on a
-    /// column of few values.
-    fn observe(&self, rows: Tensor<2>, stream: Stream) -> Tensor<2> {
-        match self.rbm.visible.states() {
-            States::Real { deviations } => normal(rows, deviations.full_like(0.02), stream),
-            States::Binary { .. } | States::OneHot { .. } => self.rbm.sample_inputs(rows, stream),
+    /// Rows of the `examples` as states, with any blanks drawn by `rbm`. Real values get a little noise,
+    /// which keeps σ from shrinking to nothing on a column of few values.
+    fn observe(
+        rbm: &Rbm<V, H>,
+        examples: &Examples,
+        rows: &[usize],
+        effort: Effort,
+        stream: Stream,
+    ) -> Tensor<2> {
+        let mut rows = examples.batch(rows).inputs;
+        if let Some(inference) = examples.inference(effort, stream.named("blanks")) {
+            rows = rbm.complete(rows, &inference);
+        }
+        match rbm.visible.states() {
+            States::Real { deviations } => normal(rows, deviations.full_like(NOISE), stream),
+            States::Mixed { sites, .. } if !sites.gates.is_empty() => {
+                let (shape, mut values) = (rows.dims(), to_vec(rows));
+                for (row, start) in values.chunks_exact_mut(shape[1]).zip((0..).step_by(shape[1])) {
+                    for (real, gate) in sites.reals() {
+                        let size = NOISE * gate.map_or(1.0, |gate| row[gate]);
+                        row[real] += size * stream.normal((start + real) as u32);
+                    }
+                }
+                matrix(values, shape, &rbm.device())
+            }
+            States::Binary { .. } | States::OneHot { .. } | States::Mixed { .. } => {
+                rbm.sample_inputs(rows, stream)
+            }
         }
     }
 
     /// At most so many of the rows, and fewer if they are very wide.
-    fn some(&self, examples: &Examples, most: usize, stream: Stream) -> Tensor<2> {
-        let chosen =
-            stream.subset(most.min(((1 << 24) / examples.width()).max(100)), examples.rows());
-        self.observe(examples.batch(&chosen).inputs, stream.named("states"))
+    fn most(examples: &Examples, most: usize) -> usize {
+        most.min(((1 << 24) / examples.width()).max(100)).min(examples.counted_rows())
+    }
+
+    /// That many of the rows, as states.
+    fn some(rbm: &Rbm<V, H>, examples: &Examples, most: usize, stream: Stream) -> Tensor<2> {
+        let examples = examples.drawn(stream);
+        let mut chosen = stream.subset(Self::most(&examples, most), examples.rows());
+        // The blanks of a few rows are drawn several times over, so that one draw is not learned.
+        if examples.inference(Effort::QUICK, stream).is_some() {
+            let room = most.min(REDRAWN_ROWS).min((1 << 22) / examples.width());
+            chosen = chosen.repeat((room / chosen.len()).max(1));
+        }
+        Self::observe(rbm, &examples, &chosen, Effort::QUICK, stream.named("states"))
     }
 
     /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
@@ -108,21 +145,26 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
     /// overfit within an epoch. Real units need large weights wherever σ is small.
     fn penalties(&self, examples: &Examples) -> [f32; 2] {
         let (rows, weights) =
-            (examples.rows() as f32, (self.rbm.inputs() * self.rbm.units()) as f32);
+            (examples.counted_rows() as f32, (self.rbm.inputs() * self.rbm.units()) as f32);
         let (core, later) = ((rows / 25.0).min(16.0), (weights / rows / 50.0).max(1.0));
-        if self.rbm.visible.states().has_density() { [0.1, 0.1] } else { [core, later.min(core)] }
+        match self.rbm.visible.states() {
+            states if !states.has_density() => [core, later.min(core)],
+            States::Mixed { .. } => [1.0, 1.0],
+            _ => [0.1, 0.1],
+        }
     }
 
     fn fit_core(&mut self, examples: &Examples) -> Ladder<V, H> {
         let stream = self.pace.stream.named("core");
-        let rows = self.some(examples, 10_000, stream.named("rows"));
-        let core = core::fit(
-            self.rbm.visible.clone(),
-            self.rbm.units(),
-            rows,
-            self.penalties(examples)[0],
-            stream,
-        );
+        let rows = |core: &Rbm<V, H>, round: usize| {
+            Self::some(core, examples, 10_000, stream.named("rows").at(round))
+        };
+        let problem = core::Problem {
+            rows: &rows,
+            has_blanks: examples.inference(Effort::QUICK, stream).is_some(),
+            penalty: self.penalties(examples)[0] / Self::most(examples, 10_000) as f32,
+        };
+        let core = problem.fit(self.rbm.visible.clone(), self.rbm.units(), stream);
         let ladder = Ladder { core, rungs: Vec::new() };
         self.rbm = ladder.foot(self.rbm.units());
         ladder
@@ -151,7 +193,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         }
         let (annealing, stream) =
             (Annealing::default().runs(64), self.pace.stream.named("reverse"));
-        let rows = self.some(examples, annealing.runs, stream);
+        let rows = Self::some(&self.rbm, examples, annealing.runs, stream);
         let way = ladder.way(&self.rbm, CLIMB, Rbm::clone);
         let reverse = way.anneal(Some(rows), annealing, stream.at(self.epochs))?;
         Ok(chains.log_partition().max(reverse.log_partition - 2.0 * reverse.log_partition_se))
@@ -171,7 +213,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             self.rbm = self.rbm.stirred(idle, scale, chains.visible, stream.named("weights"));
             chains = self.fresh(ladder)?;
         }
-        let rows = self.some(examples, 2000, stream.named("balance"));
+        let rows = Self::some(&self.rbm, examples, 2000, stream.named("balance"));
         let counted = chains.evenness() * self.config.chains as f64;
         (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains, counted as usize / 3);
         // A rung that is out of balance would make the weights of every later climb uneven.
@@ -181,25 +223,29 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         let unweighted = Population::exact(chains.visible.clone(), 0.0);
         let anchor = self.rbm.balanced(rows, &unweighted, DIRECTIONS).1.log_weights;
 
-        let batches = examples.rows().div_ceil(self.pace.batch);
+        let batches = examples.counted_rows().div_ceil(self.pace.batch);
         let passes = UPDATES.div_ceil(batches);
         let (pace, before) =
             (self.pace.epochs((self.pace.epochs - 1).max(1) * passes), (self.epochs - 1) * passes);
-        let steps = (1..=passes).flat_map(|pass| pace.steps(before + pass, examples.rows()));
-        let decay = self.penalties(examples)[1] / examples.rows() as f32 + pace.weight_decay;
+        let steps = (1..=passes).flat_map(|pass| {
+            let drawn = examples.drawn(stream.named("rows").at(pass));
+            pace.steps(before + pass, drawn.rows()).map(move |step| (step, drawn.clone()))
+        });
+        let decay =
+            self.penalties(examples)[1] / examples.counted_rows() as f32 + pace.weight_decay;
 
         let measure = |own: &Self, done: usize| {
-            Metric::new(&own.rbm, own.some(examples, 2000, stream.at(done)))
+            Metric::new(&own.rbm, Self::some(&own.rbm, examples, 2000, stream.at(done)))
         };
         let (mut metric, mut mean) = (measure(self, 0), self.rbm.clone());
-        for (done, step) in (1..).zip(steps) {
+        for (done, (step, drawn)) in (1..).zip(steps) {
             // New units change fastest.
             if is_first && done % 50 == 0 {
                 metric = measure(self, done);
             }
             chains.soften(&anchor, EVENNESS);
-            let batch =
-                self.observe(examples.batch(&step.rows).inputs, step.stream.named("inputs"));
+            let inputs = step.stream.named("inputs");
+            let batch = Self::observe(&self.rbm, &drawn, &step.rows, Effort::TRAINING, inputs);
             let (length, gibbs_steps) = (step.rate * self.gain, self.config.gibbs_steps);
             let update = Update { metric: &metric, length, decay, gibbs_steps };
             let rises;
@@ -280,9 +326,14 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
             };
             // Few chains that count can still set the first directions, which part the clusters.
             let directions = (evenness * count as f64) as usize / 12;
-            let balanced = rbm.balanced(self.some(examples, 10_000, stream), &chains, directions).0;
+            let balanced =
+                rbm.balanced(Self::some(rbm, examples, 10_000, stream), &chains, directions).0;
             Ok(Some(Arc::new(balanced) as Arc<dyn Layer>))
         })
+    }
+
+    fn takes(&self) -> Takes {
+        Takes { weights: true, blanks: true }
     }
 
     fn log_partition(&self) -> Option<f64> {

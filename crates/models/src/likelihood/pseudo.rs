@@ -4,7 +4,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, matrix, to_vec};
 
 use super::{log_sum_exp, to_doubles};
-use crate::{BinaryUnits, Rbm, States, Units};
+use crate::{BinaryUnits, Rbm, Sites, States, Units};
 
 /// The columns tried in each row. In wider rows they stand for the rest.
 const COLUMNS: usize = 64;
@@ -22,6 +22,9 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let (changes, steps) = match &states {
             States::Binary { .. } => (1..=1, vec![1.0; width]),
             States::Real { deviations } => (-REACH..=REACH, to_vec(deviations.clone())),
+            States::Mixed { sites, deviations } => {
+                return self.pseudo_by_site(rows, sites, &to_vec(deviations.clone()), stream);
+            }
             States::OneHot { classes } => {
                 let log_partition =
                     log_sum_exp(&to_doubles(-self.free_energy(states.list(0..*classes, &device))));
@@ -52,6 +55,45 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
                 *total -= (log_sum_exp(&log_ratios[row]) + f64::from(steps[column(row)]).ln())
                     * width as f64
                     / tried as f64;
+            }
+        }
+        totals
+    }
+
+    /// The same for mixed units, each of which is summed over its levels and its real values.
+    fn pseudo_by_site(
+        &self,
+        rows: Tensor<2>,
+        sites: &Sites,
+        steps: &[f32],
+        stream: Stream,
+    ) -> Vec<f64> {
+        let (shape @ [count, width], sites) = (rows.dims(), sites.each());
+        let (own, values) = (to_doubles(self.free_energy(rows.clone())), to_vec(rows));
+        let (tried, mut totals) = (stream.subset(COLUMNS, sites.len()), vec![0.0; count]);
+        for (levels, real) in tried.iter().map(|&site| sites[site].clone()) {
+            // Each state is a level, and for the last level of a real site a change in its value.
+            let spikes =
+                levels.start..levels.end - usize::from(real.is_some() && !levels.is_empty());
+            let changes = (-REACH..=REACH).filter(|_| real.is_some());
+            let states = spikes.clone().map(|level| (level, None));
+            let mut log_terms = vec![Vec::new(); count];
+            for (level, change) in states.chain(changes.map(|change| (spikes.end, Some(change)))) {
+                let step = real.filter(|_| change.is_some()).map_or(1.0, |real| steps[real]);
+                let mut changed = values.clone();
+                for row in changed.chunks_exact_mut(width) {
+                    levels.clone().for_each(|column| row[column] = f32::from(column == level));
+                    if let Some(real) = real {
+                        row[real] = change.map_or(0.0, |by| row[real] + f32::from(by) * step);
+                    }
+                }
+                let other = to_doubles(self.free_energy(matrix(changed, shape, &self.device())));
+                for (row, terms) in log_terms.iter_mut().enumerate() {
+                    terms.push(own[row] - other[row] + f64::from(step).ln());
+                }
+            }
+            for (total, terms) in totals.iter_mut().zip(log_terms) {
+                *total -= log_sum_exp(&terms) * sites.len() as f64 / tried.len() as f64;
             }
         }
         totals

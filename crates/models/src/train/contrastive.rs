@@ -11,10 +11,10 @@ use super::{
     gradient::Gradient,
     pace::{Pace, Step},
     phase::Phase,
-    trainer::{PRESENT, Trainer, has_diverged},
+    trainer::{PRESENT, Takes, Trainer, has_diverged},
 };
 use crate::{
-    BinaryUnits, Examples, Generative, Layer, ModelError, Moments, Rbm, Tensors, Units,
+    BinaryUnits, Effort, Examples, Generative, Layer, ModelError, Moments, Rbm, Tensors, Units,
     tensors::{parameters, update_parameters},
     units::dot_rows,
 };
@@ -154,7 +154,12 @@ impl<V: Units, H: BinaryUnits> Trainer for Contrastive<V, H> {
         on_worker(|| {
             for step in self.pace.steps(number, examples.rows()) {
                 let rbm = self.rbm.take().expect(PRESENT);
-                self.rbm = Some(self.update(rbm, examples.batch(&step.rows).inputs, &step));
+                let mut batch = examples.batch(&step.rows).inputs;
+                if let Some(how) = examples.inference(Effort::TRAINING, step.stream.named("blanks"))
+                {
+                    batch = rbm.complete(batch, &how);
+                }
+                self.rbm = Some(self.update(rbm, batch, &step));
                 if step.is_checked && has_diverged(self.model()) {
                     return Err(self.pace.diverged(number));
                 }
@@ -191,6 +196,10 @@ impl<V: Units, H: BinaryUnits> Trainer for Contrastive<V, H> {
             *change = state.get(&format!("unit_step_{position}"), change)?;
         }
         Ok(())
+    }
+
+    fn takes(&self) -> Takes {
+        Takes { weights: false, blanks: true }
     }
 
     fn swap_rates(&self) -> Vec<f32> {

@@ -17,6 +17,6 @@ pub use self::{
     contrastive::Contrastive,
     descent::Descent,
     pace::{Pace, Schedule},
-    trainer::Trainer,
+    trainer::{Takes, Trainer},
 };
 pub(crate) use self::{phase::Phase, trainer::has_diverged};

@@ -7,6 +7,16 @@ use harmonium_kernels::to_vec;
 
 use crate::{Examples, Layer, ModelError, Tensors, tensors::parameters};
 
+/// What a trainer can be given, beyond plain rows.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Takes {
+    /// Rows with weights. Any other trainer gets each epoch's rows repeated in proportion.
+    pub weights: bool,
+    /// Rows with blanks. Any other trainer's job refuses them.
+    pub blanks: bool,
+}
+
 /// A model in training.
 pub trait Trainer: Send {
     /// Runs one pass over the examples. Its random numbers depend only on the seed and on `number`,
@@ -21,6 +31,12 @@ pub trait Trainer: Send {
 
     /// Goes back to a saved [`state`](Self::state).
     fn restore(&mut self, state: &Tensors) -> Result<(), ModelError>;
+
+    /// What it can be given.
+    #[doc(hidden)]
+    fn takes(&self) -> Takes {
+        Takes::default()
+    }
 
     /// Under parallel tempering, the last epoch's swap rate for each pair of temperatures.
     fn swap_rates(&self) -> Vec<f32> {

@@ -1,6 +1,6 @@
 //! Units that are 0 or 1, with energy −b·v.
 
-use burn::{module::Param, prelude::*};
+use burn::{module::Param, prelude::*, tensor::activation::log_sigmoid};
 use harmonium_kernels::{Draw, Stream, bernoulli, sigmoid, softplus_sum};
 
 use super::{BinaryUnits, States, Units, dot_rows};
@@ -56,6 +56,11 @@ impl Units for Bernoulli {
 
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1> {
         logit(mean) - self.bias.val()
+    }
+
+    fn log_terms(&self, state: Tensor<2>, input: Tensor<2>) -> Option<Tensor<2>> {
+        let logits = input + self.bias.val().unsqueeze();
+        Some(state * logits.clone() + log_sigmoid(-logits))
     }
 
     fn draw(&self) -> Option<Draw> {

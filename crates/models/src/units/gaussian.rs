@@ -108,6 +108,11 @@ impl Units for Gaussian {
         (mean - self.bias.val()) / self.sigma()
     }
 
+    fn log_terms(&self, state: Tensor<2>, input: Tensor<2>) -> Option<Tensor<2>> {
+        let constant = self.log_sigma.val().unsqueeze() + TAU.ln() / 2.0;
+        Some(-(self.over_sigma(state - self.mean(input)).square() / 2.0 + constant))
+    }
+
     fn learns_sigma_mut(&mut self) -> Option<&mut bool> {
         Some(&mut self.learns_sigma)
     }

@@ -8,15 +8,22 @@
 mod bernoulli;
 mod categorical;
 mod gaussian;
+mod mixed;
+mod sites;
 mod states;
 
 use burn::{module::ModuleDisplay, prelude::*};
 use harmonium_kernels::{Draw, Stream};
 
 pub use self::{
-    bernoulli::Bernoulli, categorical::Categorical, gaussian::Gaussian, states::States,
+    bernoulli::Bernoulli,
+    categorical::Categorical,
+    gaussian::Gaussian,
+    mixed::Mixed,
+    sites::{Site, Sites},
+    states::States,
 };
-use crate::Moments;
+use crate::{ModelError, Moments};
 
 /// A layer of units. Implementing it gives a new type of unit every trainer, sampler and estimator.
 ///
@@ -66,6 +73,18 @@ pub trait Units: Module + ModuleDisplay + Sync + 'static {
     /// The input under which the mean state is about `mean`. Tempering and annealing blend it with
     /// the real input, which leads from independent units to the model.
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1>;
+
+    /// ln p(state | input) in parts, a unit's part lying in its own columns. An input of one row serves
+    /// for all. Only a layer that has this can score rows with blanks.
+    fn log_terms(&self, _state: Tensor<2>, _input: Tensor<2>) -> Option<Tensor<2>> {
+        None
+    }
+
+    /// The layer once its parameters have been replaced, by those of a file or of some of another
+    /// layer's units. Override this if it keeps anything that follows from them.
+    fn rebuilt(self) -> Result<Self, ModelError> {
+        Ok(self)
+    }
 
     /// For units with a σ, the switch that says whether training changes it. Model files record it.
     fn learns_sigma_mut(&mut self) -> Option<&mut bool> {

@@ -5,6 +5,8 @@ use std::f64::consts::TAU;
 use burn::prelude::*;
 use harmonium_kernels::{Stream, matrix};
 
+use super::Sites;
+
 /// The states that a layer can take.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -29,6 +31,13 @@ pub enum States {
         /// The scale over which each column's density changes.
         deviations: Tensor<1>,
     },
+    /// The columns make up units of several types.
+    Mixed {
+        /// Their layout.
+        sites: Sites,
+        /// The scale over which each real column's density changes, and 1 for the others.
+        deviations: Tensor<1>,
+    },
 }
 
 impl States {
@@ -36,7 +45,7 @@ impl States {
     pub fn columns(&self) -> usize {
         match self {
             Self::Binary { units: columns, .. } | Self::OneHot { classes: columns } => *columns,
-            Self::Real { deviations } => deviations.dims()[0],
+            Self::Real { deviations } | Self::Mixed { deviations, .. } => deviations.dims()[0],
         }
     }
 
@@ -45,7 +54,10 @@ impl States {
         match *self {
             Self::Binary { units, .. } => (units as f64).exp2(),
             Self::OneHot { classes } => classes as f64,
-            Self::Real { .. } => f64::INFINITY,
+            Self::Mixed { ref sites, .. } if sites.gates.is_empty() => {
+                sites.groups.ranges().iter().map(|group| group.len() as f64).product()
+            }
+            Self::Real { .. } | Self::Mixed { .. } => f64::INFINITY,
         }
     }
 
@@ -55,6 +67,19 @@ impl States {
         match self {
             Self::Binary { .. } | Self::OneHot { .. } => false,
             Self::Real { .. } => true,
+            Self::Mixed { sites, .. } => !sites.gates.is_empty(),
+        }
+    }
+
+    /// Blanks each real value that only stands in for a spike. The columns that are left can be
+    /// scored one by one, as [`independent`](Self::independent) does.
+    #[doc(hidden)]
+    pub fn blank_unused(&self, row: &mut [f32]) {
+        let Self::Mixed { sites, .. } = self else { return };
+        for (real, gate) in sites.reals() {
+            if gate.is_some_and(|gate| row[gate] != 1.0) {
+                row[real] = f32::NAN;
+            }
         }
     }
 
@@ -64,25 +89,28 @@ impl States {
     pub fn observe(&self, row: &mut [f32], stream: Stream) -> bool {
         match *self {
             Self::Binary { off, on, .. }
-                if row.iter().any(|&value| value != off && value != on) =>
+                if row.iter().any(|&x| x != off && x != on && !x.is_nan()) =>
             {
                 let stream = stream.of_row(row);
-                for (value, column) in row.iter_mut().zip(0..) {
+                for (value, column) in row.iter_mut().zip(0..).filter(|(x, _)| !x.is_nan()) {
                     *value =
                         if stream.uniform(column) < (*value - off) / (on - off) { on } else { off };
                 }
                 true
             }
-            Self::Binary { .. } | Self::OneHot { .. } | Self::Real { .. } => false,
+            Self::Binary { .. } | Self::OneHot { .. } | Self::Real { .. } | Self::Mixed { .. } => {
+                false
+            }
         }
     }
 
     /// For one column of independent units, fitted to so many rows with this mean and variance, the
     /// coefficients of ln p(x) as a polynomial in x − mean.
     #[doc(hidden)]
-    pub fn independent(&self, mean: f64, variance: f64, rows: usize) -> [f64; 3] {
+    pub fn independent(&self, column: usize, mean: f64, variance: f64, rows: usize) -> [f64; 3] {
         // The floors keep what was never seen from being impossible.
         let rarest = 0.5 / (rows + 1) as f64;
+        let level = || [mean, 1.0, 0.0].map(|factor| factor * mean.max(rarest).ln());
         match *self {
             Self::Binary { off, on, .. } => {
                 let (gap, share) =
@@ -90,8 +118,9 @@ impl States {
                 let [up, down] = [share, 1.0 - share].map(|p| p.clamp(rarest, 1.0 - rarest).ln());
                 [share * up + (1.0 - share) * down, (up - down) / gap, 0.0]
             }
-            Self::OneHot { .. } => [mean, 1.0, 0.0].map(|factor| factor * mean.max(rarest).ln()),
-            Self::Real { .. } => {
+            Self::OneHot { .. } => level(),
+            Self::Mixed { ref sites, .. } if column < sites.levels() => level(),
+            Self::Real { .. } | Self::Mixed { .. } => {
                 let variance = variance.max(1e-6);
                 [-(TAU * variance).ln() / 2.0, 0.0, -0.5 / variance]
             }
@@ -117,13 +146,26 @@ impl States {
         numbers: impl ExactSizeIterator<Item = usize>,
         device: &Device,
     ) -> Tensor<2> {
-        let value = |number: usize, column: usize| match *self {
-            Self::Binary { off, on, .. } => [off, on][number >> column & 1],
-            Self::OneHot { .. } | Self::Real { .. } => f32::from(number == column),
-        };
-        let shape = [numbers.len(), self.columns()];
-        let values =
-            numbers.flat_map(|number| (0..shape[1]).map(move |column| value(number, column)));
-        matrix(values.collect(), shape, device)
+        let shape @ [_, columns] = [numbers.len(), self.columns()];
+        let mut values = vec![0.0; shape[0] * columns];
+        for (mut number, state) in numbers.zip(values.chunks_exact_mut(columns)) {
+            match self {
+                &Self::Binary { off, on, .. } => {
+                    state
+                        .iter_mut()
+                        .zip(0..)
+                        .for_each(|(x, unit)| *x = [off, on][number >> unit & 1]);
+                }
+                Self::OneHot { .. } => state[number] = 1.0,
+                Self::Mixed { sites, .. } => {
+                    for group in sites.groups.ranges() {
+                        state[group.start + number % group.len()] = 1.0;
+                        number /= group.len();
+                    }
+                }
+                Self::Real { .. } => unreachable!("real states cannot be counted"),
+            }
+        }
+        matrix(values, shape, device)
     }
 }

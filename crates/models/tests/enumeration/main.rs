@@ -3,6 +3,7 @@
 mod distribution;
 mod equilibrium;
 mod likelihood;
+mod mixed;
 mod reference;
 mod spin;
 mod training;

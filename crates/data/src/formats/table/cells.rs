@@ -83,6 +83,14 @@ pub fn is_number(text: &str) -> bool {
         .any(|decimal| matches!(Cell::parse(text, decimal), Cell::Number(_) | Cell::CommaNumber(_)))
 }
 
+/// The value of a cell that is a number.
+pub fn number(text: &str, decimal: Option<Decimal>) -> Option<f64> {
+    match Cell::parse(text, decimal) {
+        Cell::Number(value) | Cell::CommaNumber(value) => Some(value),
+        Cell::Missing | Cell::Text => None,
+    }
+}
+
 pub fn is_text(text: &str) -> bool {
     Cell::parse(text, None) == Cell::Text && !is_number(text)
 }

@@ -24,8 +24,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn detect(text: &str, options: &ReadOptions) -> Result<Self, Problem> {
-        let separator = separator(text);
+    pub fn detect(text: &str, known: Option<u8>, options: &ReadOptions) -> Result<Self, Problem> {
+        let separator = known.unwrap_or_else(|| separator(text));
         check_quotes(text, separator)?;
         let mut sample: Vec<StringRecord> = rows(text, separator).take(SAMPLE).collect();
         let comments = sample.iter().take_while(|row| row[0].starts_with('#')).count();
@@ -160,7 +160,13 @@ fn is_header(first: &StringRecord, body: &[StringRecord], options: &ReadOptions)
         let votes = (0..first.len()).filter(|&column| {
             is_vote(first, column) && body.iter().any(|row| is_vote(row, column))
         });
-        return votes.count() < 2;
+        // In a table of text, a header's words are not among the levels below them.
+        let recurs = |&(column, cell): &(usize, &str)| {
+            !cell.is_empty() && body.iter().any(|row| row.get(column) == Some(cell))
+        };
+        let is_data =
+            options.text && 2 * first.iter().enumerate().filter(recurs).count() > first.len();
+        return votes.count() < 2 && !is_data;
     }
     // pandas numbers the columns of a frame that has no names.
     let counts_up = numbers.len() >= 3

@@ -5,39 +5,52 @@ mod layout;
 mod numbers;
 mod records;
 mod roles;
+mod survey;
 
 use csv::StringRecord;
 
+pub use self::cells::{is_number, number};
 use self::{
     layout::{LABEL_NAMES, Layout},
     numbers::Numbers,
     roles::Roles,
+    survey::{Finding, survey},
 };
-use super::contents::Contents;
+use super::{contents::Contents, declared};
 use crate::{
-    Ids, Problem, ReadOptions,
+    ColumnKind, Ids, Missing, Problem, ReadOptions,
     columns::{bare, column_title},
+    source::{Cells, Source},
 };
 
-pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
+/// Reads a table, whose separator is told from its rows unless it is known.
+pub fn read(text: &str, separator: Option<u8>, options: &ReadOptions) -> Result<Contents, Problem> {
     let text = text.trim_start_matches('\u{feff}');
     if text.contains('\0') {
         return Err(Problem::NotUtf8);
     }
-    let mut layout = Layout::detect(text, options)?;
-    let roles = Roles::assign(&mut layout, options)?;
-    let header = layout.header.as_deref();
+    let mut layout = Layout::detect(text, separator, options)?;
+    let mut roles = Roles::assign(&mut layout, options)?;
+    let (header, mut notices) = (layout.header.as_deref(), layout.notices.clone());
+    let shape = [layout.skipped, layout.width];
+    let rows = || {
+        records::body(text, layout.separator, shape, options.keeps_blank_rows).take(options.reach())
+    };
+    let mut kinds = declared::kinds(header, layout.width, &roles.features, options)?;
+    if options.expected.is_none() && (options.text || !options.categorical.is_empty()) {
+        let findings = survey(rows, header, (&roles.features, &kinds), options);
+        kinds = without_useless(findings, &mut roles, header, &mut notices);
+    }
     let place = |line: usize, column: usize| {
         format!("line {line}, column {}", column_title(header, column))
     };
 
-    let mut numbers = Numbers::new(options, layout.separator);
-    let (mut labels, mut ids) = (Vec::new(), Vec::new());
-    // A label file is compared with the whole table, so the limit must wait.
-    let limit = options.limit.filter(|_| options.label_file.is_none()).unwrap_or(usize::MAX);
+    let mut numbers = Numbers::new(options, layout.separator, &roles.features, kinds);
+    let (mut labels, mut ids, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+    let mut kept = (options.missing == Missing::Keep && layout.width > 1).then(Vec::new);
     let (mut last_record, mut blank_rows) = (None, 0);
     let mut gaps = blank_lines(text, &layout).into_iter();
-    for row in records::rows(text, layout.separator).skip(layout.skipped).take(limit) {
+    for mut row in rows() {
         let (record, line) =
             (row.position().map_or(0, csv::Position::record), || records::line(text, &row));
         if row.len() < layout.width || records::filled(&row) > layout.width {
@@ -49,37 +62,69 @@ pub fn read(text: &str, options: &ReadOptions) -> Result<Contents, Problem> {
             }
             None => blank_rows += last_record.replace(record).map_or(0, |last| record - last - 1),
         }
-        for &column in &roles.features {
-            numbers.push(&row[column], column, || place(line(), column));
+        for (feature, &column) in roles.features.iter().enumerate() {
+            numbers.push(&row[column], feature, || place(line(), column));
         }
         labels.extend(roles.label.map(|column| cells::label(&row[column])));
         ids.extend(roles.id.map(|column| row[column].to_owned()));
+        weights.extend(roles.weight.map(|column| row[column].to_owned()));
+        if let Some(kept) = &mut kept {
+            row.truncate(layout.width);
+            kept.push(row);
+        }
     }
 
-    let mut notices = layout.notices.clone();
     if blank_rows > 0 {
         notices.push(format!("skipped {blank_rows} rows whose cells are all blank"));
     }
-    if let Some(&first) = numbers.votes.first() {
-        let (count, first) = (numbers.votes.len(), column_title(header, first));
-        notices
-            .push(format!("took yes for 1 and no for 0 in {count} columns, from column {first}"));
-    }
+    notices.extend(numbers.notices(header));
+    let source = kept.map(|rows| {
+        let has_decimal_commas = numbers.has_decimal_commas();
+        let has_semicolons = layout.separator == b';';
+        let cells =
+            Cells { header: layout.header.clone(), rows, has_semicolons, has_decimal_commas };
+        Source::new(cells, roles.features.clone())
+    });
+    let (warnings, (values, kinds)) = (numbers.doubt().into_iter().collect(), numbers.finish()?);
     let name =
         |column: usize| header.map(|names| names[column].clone()).filter(|name| !name.is_empty());
     Ok(Contents {
         columns: header.map(|names| {
             roles.features.iter().map(|&column| roles::feature_name(names, column)).collect()
         }),
+        kinds: declared::unless_plain(kinds),
         labels: roles.label.map(|_| labels),
         label_column: roles.label.and_then(name),
         ids: roles.id.map(|column| Ids { column: name(column).unwrap_or("id".into()), names: ids }),
+        weights: roles.weight.map(|_| weights),
+        source,
         notices,
-        warnings: numbers.doubt().into_iter().collect(),
+        warnings,
         picked_columns: options.picks_columns(),
         picks: roles.picks,
-        ..Contents::new(numbers.finish()?, roles.features.len())
+        ..Contents::new(values, roles.features.len())
     })
+}
+
+/// Takes the useless columns out of the features, and gives the kinds of the others.
+fn without_useless(
+    findings: Vec<Finding>,
+    roles: &mut Roles,
+    header: Option<&[String]>,
+    notices: &mut Vec<String>,
+) -> Vec<ColumnKind> {
+    let mut kinds = Vec::new();
+    for (finding, column) in findings.into_iter().zip(roles.features.clone()) {
+        match finding {
+            Finding::Kind(kind) => kinds.push(kind),
+            Finding::Useless(reason) => {
+                let title = column_title(header, column);
+                notices.push(format!("left out column {title}, which {reason}"));
+                roles.leave_out(column, header);
+            }
+        }
+    }
+    kinds
 }
 
 /// In a table of one column, a blank line is a missing cell. This counts those before each row,

@@ -6,18 +6,41 @@ use crate::Problem;
 
 /// The rows that are not blank. A space as the separator stands for any run of spaces.
 pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+    all_rows(text, separator).filter(|row| !row.as_slice().is_empty())
+}
+
+/// The rows of a table so wide, after the `skipped` ones. A row of blank cells is among them if it
+/// `keeps_blank` ones, has the full width, and is not at the end.
+pub fn body(
+    text: &str,
+    separator: u8,
+    [skipped, width]: [usize; 2],
+    keeps_blank: bool,
+) -> impl Iterator<Item = StringRecord> {
+    let (mut passed, mut waiting) = (0, Vec::new());
+    all_rows(text, separator).flat_map(move |row| {
+        let is_blank = row.as_slice().is_empty();
+        if passed < skipped {
+            passed += usize::from(!is_blank);
+        } else if !is_blank || keeps_blank && width > 1 && row.len() >= width {
+            waiting.push(row);
+        }
+        if is_blank { Vec::new() } else { std::mem::take(&mut waiting) }
+    })
+}
+
+fn all_rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::None);
     // Text in memory, with rows of any length allowed, gives the reader nothing to fail on.
     let rows = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-    let rows = rows.map(move |row| {
+    rows.map(move |row| {
         let cells = row.iter().map(str::trim).filter(|cell| separator != b' ' || !cell.is_empty());
         let mut trimmed = StringRecord::with_capacity(row.as_slice().len(), row.len());
         trimmed.extend(cells);
         trimmed.set_position(row.position().cloned());
         trimmed
-    });
-    rows.filter(|row| !row.as_slice().is_empty())
+    })
 }
 
 /// The byte at which a row starts.
