@@ -71,7 +71,12 @@ fn files_of_every_version_give_their_recorded_outputs() {
 fn files_with_typed_columns_give_their_recorded_outputs_and_resume() {
     let (sandbox, fixture) =
         (Sandbox::new(), |name: &str| crate::sandbox::fixture("v2").join(name));
-    for (name, kind, data) in [("mixed", "mixed", "table.csv"), ("potts", "potts", "table.csv")] {
+    for (name, kind, data) in [
+        ("mixed", "mixed", "table.csv"),
+        ("potts", "potts", "table.csv"),
+        ("linear", "mixed", "table.csv"),
+        ("family", "potts", "family.fasta"),
+    ] {
         std::fs::copy(fixture(&format!("{name}.safetensors")), sandbox.path("m")).unwrap();
         std::fs::copy(fixture(data), sandbox.path(data)).unwrap();
         sandbox.run(&format!("encode m {data} --limit 4 --out features.npy"));

@@ -99,6 +99,17 @@ pub enum Command {
                       impute digits.safetensors gaps.npy --out filled.npy"
     )]
     Impute(Impute),
+    /// Ranks the pairs of columns by how strongly a model ties them together.
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example:\n  harmonium couplings family.safetensors family.fasta --out pairs.csv"
+    )]
+    Couplings(Ranked),
+    /// Scores every single mutant of the first sequence.
+    #[command(
+        after_help = "Example:\n  harmonium mutations family.safetensors wild.fasta --out mutants.csv"
+    )]
+    Mutations(Ranked),
     /// Prints a model's settings as TOML, with its shapes and history.
     #[command(after_help = "Example:\n  harmonium inspect digits.safetensors")]
     Inspect {
@@ -284,7 +295,7 @@ pub struct Sample {
     /// The layer of a stack to draw from, from 1. Default: the one that gives its features.
     #[arg(long, value_name = "N")]
     pub layer: Option<usize>,
-    /// A .png, .npy or .csv file.
+    /// A .png, .npy, .csv or .fasta file.
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
     /// Starts plain Gibbs chains at these rows: one at each, unless --count is given.
@@ -315,7 +326,7 @@ pub struct Impute {
     pub model: PathBuf,
     /// Rows whose blank, NA or NaN cells are to be filled.
     pub data: PathBuf,
-    /// A .npy or .csv file, or a .png of the first hundred rows.
+    /// A .npy, .csv or .fasta file, or a .png of the first hundred rows.
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
     /// Also fills the cells where this array or table is not zero. One row serves for all. A mask
@@ -324,6 +335,19 @@ pub struct Impute {
     pub mask: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Settings")]
     pub settings: ImputeSettings,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Ranked {
+    /// An RBM of any kind for couplings, and a model of an alignment for mutations.
+    pub model: PathBuf,
+    /// Rows like those that it was trained on.
+    pub data: PathBuf,
+    /// The table to write.
+    #[arg(long, value_name = "FILE.csv")]
+    pub out: PathBuf,
     #[command(flatten)]
     pub reading: Reading,
 }

@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use harmonium::{
     Dataset, Decimal, Download, Grouping, ImageShape, Missing, Model, ModelKind, ReadOptions,
-    Split, choice,
+    Reweight, Split, choice,
 };
 
 use crate::{console::Console, failure::Failure};
@@ -43,6 +43,9 @@ pub struct Reading {
     /// A file with one weight for each row.
     #[arg(long, value_name = "FILE")]
     pub weight_file: Option<PathBuf>,
+    /// The identity above which an alignment's sequences share one weight. Default: the model's, or 0.8.
+    #[arg(long, value_name = "IDENTITY|none", conflicts_with = "weight_file")]
+    pub reweight: Option<Reweight>,
     /// Columns to take as categories, whatever they hold.
     #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',')]
     pub categorical: Vec<String>,
@@ -83,6 +86,11 @@ impl Reading {
         Self { keep_unlabelled: true, ..self }
     }
 
+    /// The same, for a job that needs neither labels nor weights.
+    pub fn rows_only(self) -> Self {
+        Self { reweight: Some(Reweight::NONE), ..self.labels_optional() }
+    }
+
     /// The same, for what a kind of model takes.
     pub fn like(self, kind: ModelKind) -> Self {
         Self { kind: Some(kind), ..self }
@@ -96,7 +104,8 @@ impl Reading {
         first: &Dataset,
         console: &Console,
     ) -> Result<Dataset, Failure> {
-        let Self { group_labels, missing, decimal, keep_unlabelled, kind, .. } = self.clone();
+        let Self { group_labels, missing, decimal, keep_unlabelled, kind, reweight, .. } =
+            self.clone();
         // An archive's arrays have names, which the first file does not hand on.
         let names = source
             .extension()
@@ -112,6 +121,7 @@ impl Reading {
             decimal,
             keep_unlabelled,
             kind,
+            reweight,
             ..Self::default()
         };
         open(source, &harmonium::read_options_like(first, own.options()), console)
@@ -142,6 +152,7 @@ impl Reading {
         options.id = self.id;
         options.weight_column = self.weight_column;
         options.weight_file = self.weight_file;
+        options.reweight = self.reweight;
         options.categorical = self.categorical;
         options.numeric = self.numeric;
         options.missing = self.missing.unwrap_or(options.missing);

@@ -62,6 +62,11 @@ pub enum Error {
     UnknownClass { class: String, known: Vec<String> },
     #[error("{data} has too few rows ({rows}) to hold some out")]
     TooFewRows { data: String, rows: usize },
+    #[error(
+        "{0} has too few sequences that are not near copies to hold some out: raise `reweight`, or give \
+         `holdout = 0`"
+    )]
+    OneFamily(String),
     #[error("{data} has {rows} rows, and a comparison needs at least {least}")]
     TooFewToCompare { data: String, rows: usize, least: usize },
     #[error("this model cannot {task}: {reason}")]

@@ -5,7 +5,8 @@ use harmonium_kernels::Stream;
 
 use crate::error::{Error, Result, require};
 
-/// The rows to hold out, in ascending order: the last ones, or the same share of each class.
+/// The rows to hold out, in ascending order: the last ones, whole families of near copies among
+/// sequences, or the same share of each class.
 pub fn choose(data: &Dataset, share: f64, contiguous: bool, seed: u64) -> Result<Vec<usize>> {
     require((0.0..1.0).contains(&share), "holdout", "at least 0 and below 1", share)?;
     if share == 0.0 {
@@ -15,6 +16,11 @@ pub fn choose(data: &Dataset, share: f64, contiguous: bool, seed: u64) -> Result
     let count = |rows: usize| ((rows as f64 * share).round() as usize).max(1).min(rows - 1);
     let mut held_out: Vec<usize> = if contiguous {
         (data.rows() - count(data.rows())..data.rows()).collect()
+    } else if let Some(families) = data.families() {
+        let mut room = count(data.rows());
+        let fits =
+            |family: &Vec<usize>| room.checked_sub(family.len()).map(|left| room = left).is_some();
+        shuffled_families(&families, seed).into_iter().filter(fits).flatten().collect()
     } else {
         let class = |row: usize| data.labels().map_or(0, |labels| labels.indices()[row]);
         let mut order = Stream::new(seed).named("holdout").permutation(data.rows());
@@ -26,10 +32,21 @@ pub fn choose(data: &Dataset, share: f64, contiguous: bool, seed: u64) -> Result
             .collect()
     };
     if held_out.is_empty() {
+        if data.alphabet().is_some() && data.rows() > 1 {
+            return Err(Error::OneFamily(data.name().into()));
+        }
         return Err(Error::TooFewRows { data: data.name().into(), rows: data.rows() });
     }
     held_out.sort_unstable();
     Ok(held_out)
+}
+
+/// The rows of each family, with the families in random order.
+fn shuffled_families(families: &[usize], seed: u64) -> Vec<Vec<usize>> {
+    let stream = Stream::new(seed).named("families");
+    let mut order = Vec::from_iter(0..families.len());
+    order.sort_by_cached_key(|&row| (stream.below(families[row], usize::MAX), families[row]));
+    order.chunk_by(|&a, &b| families[a] == families[b]).map(<[usize]>::to_vec).collect()
 }
 
 /// The rows that are not held out, and those that are.

@@ -48,8 +48,8 @@ pub use harmonium_classify::{ClassResult, CrossValidation, Evaluation, PatchEnco
 #[cfg(feature = "fetch")]
 pub use harmonium_data::Transfer;
 pub use harmonium_data::{
-    DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing, Problem,
-    ReadOptions, Scale, Split,
+    Alphabet, DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing,
+    Problem, ReadOptions, Reweight, Scale, Split,
 };
 pub use harmonium_info::{Profile, ProfileRow};
 pub use harmonium_kernels::{Backend, DeviceError};
@@ -67,11 +67,14 @@ pub use self::{
     model::{Description, Epoch, History, LayerDescription, Model, file::FORMAT_VERSION},
     page::{Report, profile::save_profile_plots},
     settings::{
-        Binarize, ClassifySettings, Estimator, Goal, ImputeSettings, Keep, Patience,
+        Binarize, ClassifySettings, Estimator, Goal, HiddenType, ImputeSettings, Keep, Patience,
         ProfileSettings, Propagation, SampleSettings, ScoreSettings, Settings,
     },
     sweep::{Grid, Ranking, Shard, Standing, Sweep},
-    tasks::{Classification, Comparison, Likeness, Predictions, Samples, Score},
+    tasks::{
+        Classification, Comparison, Coupling, Couplings, Likeness, Mutation, Mutations,
+        Predictions, Samples, Score,
+    },
     training::{Event, LayerStart, ModelKind, Training},
 };
 
@@ -82,11 +85,11 @@ pub mod models {
         Stream, bernoulli, normal, product, sigmoid, softplus_sum, uniform,
     };
     pub use harmonium_models::{
-        Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Contrastive, ContrastiveConfig,
-        Descent, Drbm, DrbmConfig, Encoder, Equilibrium, EquilibriumConfig, Estimate, Examples,
-        Gaussian, Generative, Grbm, Kind, Layer, Mixed, ModelError, Moments, Pace, Rbm, RbmConfig,
-        Sampling, Site, Sites, Sparsity, Ssbe, SsbeConfig, States, SubsetLoss, Tensors, Trainer,
-        Units,
+        Annealing, Batch, Bernoulli, BinaryUnits, Categorical, Continuous, Contrastive,
+        ContrastiveConfig, Descent, Drbm, DrbmConfig, Encoder, Equilibrium, EquilibriumConfig,
+        Estimate, Examples, Gaussian, Generative, Grbm, HiddenUnits, Kind, Layer, Mixed,
+        ModelError, Moments, Pace, Potential, Rbm, RbmConfig, Sampling, Site, Sites, Sparsity,
+        Ssbe, SsbeConfig, States, SubsetLoss, Tensors, Trainer, Units,
     };
 }
 

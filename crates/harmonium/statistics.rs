@@ -10,7 +10,7 @@ pub const MEASURED_ROWS: usize = 10_000;
 
 /// At most `count` rows of equal weight that stand for all, the same ones every time.
 pub fn fixed_sample(examples: &Examples, count: usize) -> Examples {
-    let examples = examples.drawn(Stream::new(0));
+    let examples = examples.thinned(Stream::new(0));
     examples.select(Stream::new(0).named("monitor").subset(count, examples.rows()))
 }
 
@@ -22,7 +22,7 @@ pub fn completed(layer: &dyn Layer, rows: &Examples) -> Examples {
     Examples::new(on_worker(|| rbm.complete(fixed_sample(rows, most).all().inputs, &inference)))
 }
 
-/// Each unit's mean probability of being on.
+/// Each unit's mean feature.
 pub fn activity(layer: &dyn Layer, rows: &Examples) -> Vec<f32> {
     let rows = completed(layer, rows);
     on_worker(|| {

@@ -3,6 +3,7 @@
 mod classify;
 mod context;
 mod many;
+mod sequences;
 mod train;
 mod with_model;
 
@@ -31,6 +32,8 @@ pub fn run(command: Command, backend: Backend, console: &Console) -> Result<(), 
         Command::Sample(args) => context.sample(*args),
         Command::Compare(args) => context.compare(args),
         Command::Impute(args) => context.impute(args),
+        Command::Couplings(args) => context.couplings(args),
+        Command::Mutations(args) => context.mutations(args),
         Command::Inspect { model } => context.inspect(&model),
         Command::Report(args) => context.report(args),
         Command::Reproduce(experiment) => context.reproduce(*experiment),

@@ -86,7 +86,7 @@ impl Context<'_> {
     pub(super) fn encode(self, args: args::Encode) -> Result<(), Failure> {
         require_extension(&args.out, &["npy", "csv"])?;
         args.reading.check_output(&args.out, &[&args.data, &args.source.model])?;
-        let (model, data) = self.open(&args.source, &args.data, &args.reading.labels_optional())?;
+        let (model, data) = self.open(&args.source, &args.data, &args.reading.rows_only())?;
         self.wrote(
             &args.out,
             self.console.during("encoding", || model.encode_to(&data, &args.out))?,
@@ -125,7 +125,7 @@ impl Context<'_> {
     }
 
     pub(super) fn sample(self, args: args::Sample) -> Result<(), Failure> {
-        require_extension(&args.out, &["png", "npy", "csv"])?;
+        require_rows_extension(&args.out)?;
         args.reading.check_output(
             &args.out,
             &Vec::from_iter([&*args.model].into_iter().chain(args.start.as_deref())),
@@ -133,8 +133,7 @@ impl Context<'_> {
         if args.start.is_none() && args.reading != Reading::default() {
             return Err(Failure::Usage("the flags for reading data need --from".into()));
         }
-        let (model, reading) =
-            (self.load(&args.model, args.layer)?, args.reading.labels_optional());
+        let (model, reading) = (self.load(&args.model, args.layer)?, args.reading.rows_only());
         let mut settings = args.settings;
         settings.from =
             args.start.map(|rows| self.read_for(&model, &rows, &reading)).transpose()?;
@@ -156,7 +155,7 @@ impl Context<'_> {
         }
         let reading = args.reading.labels_optional().like(ModelKind::Mixed);
         let data = reading.open(&args.data, None, self.console)?;
-        let samples = reading.open_beside(&args.samples, None, &data, self.console)?;
+        let samples = reading.rows_only().open_beside(&args.samples, None, &data, self.console)?;
         let found =
             self.console.during("comparing", || Comparison::new(&data, &samples, self.backend))?;
         self.console.relay(&found.notices, &[]);
@@ -165,7 +164,7 @@ impl Context<'_> {
     }
 
     pub(super) fn impute(self, args: args::Impute) -> Result<(), Failure> {
-        require_extension(&args.out, &["npy", "csv", "png"])?;
+        require_rows_extension(&args.out)?;
         args.reading.check_output(
             &args.out,
             &Vec::from_iter([&*args.data, &args.model].into_iter().chain(args.mask.as_deref())),
@@ -177,7 +176,7 @@ impl Context<'_> {
         let is_whole = args.settings.whole_table || model.describe().column_types.is_some();
         let reading =
             Reading { missing: Some(Missing::Keep), keeps_blank_rows: is_whole, ..args.reading };
-        let mut data = self.read_for(&model, &args.data, &reading.labels_optional())?;
+        let mut data = self.read_for(&model, &args.data, &reading.rows_only())?;
         if let Some(label) = data.label_column().filter(|_| !is_whole) {
             self.console.notice(&format!(
                 "only the model's columns and any --id are written, so {label:?} is not; see --whole-table"
@@ -215,6 +214,12 @@ impl Context<'_> {
             format!("{}\nwrote {out}", report.findings().join("\n")),
         )
     }
+}
+
+/// Refuses a name that samples cannot be written to.
+fn require_rows_extension(out: &Path) -> Result<(), Failure> {
+    require_extension(out, &Samples::FASTA)
+        .or_else(|_| require_extension(out, &["png", "npy", "csv", "fasta"]))
 }
 
 /// What is said of a matrix that has been written, as JSON and as text.

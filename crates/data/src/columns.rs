@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnKind, Grouping, Problem, error::list};
+use crate::{ColumnKind, Grouping, Problem, Reweight, error::list};
 
 /// How a file was divided into features and the rest. A model keeps this for later files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Picks {
     /// For a file without names, its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<usize>,
+    /// How an alignment's sequences were weighted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reweight: Option<Reweight>,
     /// Whether a libsvm file numbered its columns from 0.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub from_zero: bool,

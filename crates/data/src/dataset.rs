@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     ColumnKind, DataError, Labels, Picks, Problem,
+    alignment::Numbering,
     columns::{column_title, find_columns},
     kind_at,
     source::Source,
@@ -104,6 +105,9 @@ pub struct Dataset {
     pub(crate) kinds: Arc<[ColumnKind]>,
     pub(crate) image: Option<ImageShape>,
     pub(crate) weights: Option<Weights>,
+    /// For an alignment, its first sequence's residue numbers, and which rows are near copies.
+    pub(crate) numbering: Option<Numbering>,
+    pub(crate) families: Option<Vec<usize>>,
     /// Whether a model is to infer the missing values, and not refuse them.
     pub(crate) keeps_blanks: bool,
     /// The table that the rows were read from, if they may be written back into it.
@@ -248,6 +252,8 @@ impl Dataset {
             kinds: Arc::clone(&self.kinds),
             image: self.image,
             weights: self.weights.as_ref().map(|weights| weights.select(rows)),
+            numbering: self.numbering.clone(),
+            families: self.families.as_ref().map(|all| rows.iter().map(|&row| all[row]).collect()),
             keeps_blanks: self.keeps_blanks,
             source: self.source.as_ref().map(|source| source.select(rows)),
             labels: self.labels.as_ref().map(|labels| labels.select(rows)),
@@ -288,6 +294,7 @@ impl Dataset {
             values: Arc::new(self.values.gather(self.width, &self.stored, columns)),
             kinds: kinds.take_while(|_| !self.kinds.is_empty()).collect(),
             source: self.source.as_ref().map(|source| source.gather(columns)),
+            numbering: None,
             width: columns.len(),
             fill: None,
             stored: (0..self.rows()).collect(),

@@ -96,7 +96,7 @@ pub enum Problem {
     )]
     StrayText { place: String, text: String },
     #[error(
-        "column {0} holds categories, and this model takes numbers: train `mixed`, or `ignore` it"
+        "column {0} holds categories, and this model takes numbers: train `mixed` or `potts`, or `ignore` it"
     )]
     TextColumn(String),
     #[error(
@@ -114,6 +114,21 @@ pub enum Problem {
     Retyped(String),
     #[error("the weight of row {0} is blank, negative or not a number")]
     Weight(usize),
+    #[error("`reweight` is only for an alignment that has no other weights")]
+    Reweight,
+    #[error(
+        "its sequences are not aligned: {first} columns, and {other}. Align them first, as with \
+         `mafft --auto` or HMMER's `hmmalign`"
+    )]
+    Unaligned { first: String, other: String },
+    #[error("it holds {found} sequences, and the model is of {expected}")]
+    OtherAlphabet { found: crate::Alphabet, expected: crate::Alphabet },
+    #[error("it is not an alignment of sequences, such as a FASTA file")]
+    NotSequences,
+    #[error(
+        "the first sequence has an unknown letter in column {0}, so its mutants cannot be scored"
+    )]
+    UnknownResidue(usize),
     #[error("every row has a weight of zero")]
     Weightless,
     #[error("it has {rows} rows, but there are {weights} weights")]

@@ -3,6 +3,7 @@
 //! [`Dataset::open`] is the one way in for every format. This crate knows nothing of models or of
 //! Burn.
 
+mod alignment;
 mod coding;
 mod columns;
 mod dataset;
@@ -26,6 +27,7 @@ mod summary;
 mod values;
 mod weights;
 
+pub use alignment::{Alphabet, Reweight, write_fasta};
 pub use coding::{Category, Code, Coding, Estimate, Place, Quantity, Scheme, round_like};
 pub use columns::{Expected, Picks};
 pub use dataset::{Dataset, Ids, ImageShape};

@@ -11,7 +11,7 @@ use ndarray::ArrayView2;
 
 use crate::{
     DataError, Dataset, Download, Grouping, ImageShape, Labels, Missing, Picks, Problem,
-    ReadOptions, Split,
+    ReadOptions, Reweight, Split,
     columns::column_title,
     dataset::Unlabelled,
     doubts,
@@ -89,6 +89,15 @@ impl Contents {
         }
         let mut data = self.checked(name, options).map_err(|problem| problem.of(name))?;
         data.check_rows()?;
+        let remembered = options.expected.as_ref().and_then(|known| known.picks.reweight);
+        match options.reweight {
+            asked if data.numbering.is_some() && data.weights.is_none() => {
+                let rule = asked.or(remembered).unwrap_or(Reweight::USUAL);
+                data = data.reweighted(rule).map_err(|problem| problem.of(name))?;
+            }
+            None | Some(Reweight::NONE) => {}
+            Some(_) => return Err(Problem::Reweight.of(name)),
+        }
         if options.missing != Missing::Keep {
             data.check_complete()?;
         }
@@ -152,6 +161,8 @@ impl Contents {
             image: self.image.or(expected).or_else(square),
             kinds: self.kinds.into(),
             weights: weights.map(|weights| weights.select(&stored)),
+            numbering: self.numbering,
+            families: None,
             keeps_blanks: options.missing == Missing::Keep,
             source: self.source.map(|source| source.select(&stored)),
             labels,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use strum::{Display, EnumString, VariantNames};
 
-use crate::{Expected, Grouping, ImageShape};
+use crate::{Expected, Grouping, ImageShape, Reweight};
 
 /// The choices in reading data. The defaults suit a clean file.
 #[derive(Clone, Debug, Default, Deserialize, derive_setters::Setters)]
@@ -33,6 +33,9 @@ pub struct ReadOptions {
     pub weight_column: Option<String>,
     /// A file with one weight for each row.
     pub weight_file: Option<PathBuf>,
+    /// The identity above which aligned sequences share one weight. The default is that of a model's
+    /// training data, or else 80%.
+    pub reweight: Option<Reweight>,
     /// Whether a table may have columns of text. One of a few levels becomes a category, and ids and
     /// free text are left out. Otherwise text is refused.
     pub text: bool,

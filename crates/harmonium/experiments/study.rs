@@ -173,7 +173,7 @@ impl<'a> Study<'a> {
         let (extension, bytes) = match &block {
             Block::Plot(_, plot) => ("svg", plot.svg().into_bytes()),
             Block::Tiles(_, tiles) => ("png", tiles.png()),
-            Block::Text(_) | Block::Table(..) | Block::Bars(..) => return Ok(block),
+            _ => return Ok(block),
         };
         write_atomically(&self.out.join(format!("{name}.{extension}")), |file| {
             file.write_all(&bytes)

@@ -38,6 +38,18 @@ impl Stage {
         (&self.checkpoint, self.history.kept_epoch)
     }
 
+    /// The layer's features of some rows, or its `activities`.
+    fn applied(&self, rows: Examples, activities: bool) -> Examples {
+        let (layer, inference) =
+            (Arc::clone(&self.layer), rows.inference(Effort::CAREFUL, Stream::new(0)));
+        rows.map(layer.units(), move |rows| match layer.generative().zip(inference.as_ref()) {
+            Some((rbm, inference)) if activities => rbm.activities_of_known(rows, inference),
+            Some((rbm, inference)) => rbm.encode_known(rows, inference),
+            None if activities => layer.activities(rows),
+            None => layer.encode(rows),
+        })
+    }
+
     pub fn can_resume(&self) -> bool {
         self.history.kept_epoch > 0 && !self.checkpoint.0.keys().all(|name| is_of_ladder(name))
     }
@@ -93,17 +105,11 @@ impl Stack {
 
     /// Rows after so many layers. Any blanks are for the first to infer.
     pub fn through(&self, layers: usize, rows: Examples) -> Examples {
-        self.stages[..layers].iter().map(|stage| Arc::clone(&stage.layer)).fold(
-            rows,
-            |rows, layer| {
-                let inference = rows.inference(Effort::CAREFUL, Stream::new(0));
-                rows.map(layer.units(), move |rows| {
-                    match layer.generative().zip(inference.as_ref()) {
-                        Some((rbm, inference)) => rbm.encode_known(rows, inference),
-                        None => layer.encode(rows),
-                    }
-                })
-            },
-        )
+        self.stages[..layers].iter().fold(rows, |rows, stage| stage.applied(rows, false))
+    }
+
+    /// The same, but with the last layer's probabilities of being on, even if its units are real.
+    pub fn activities(&self, layers: usize, rows: Examples) -> Examples {
+        self.stages[layers - 1].applied(self.through(layers - 1, rows), true)
     }
 }

@@ -213,12 +213,15 @@ impl Model {
         }
     }
 
-    /// The name of the type of a layer, counted from 0. `mixed` and `potts` have one type in a file.
+    /// The kind that a layer, counted from 0, was trained as. Its type in a file also names any real
+    /// hidden units, and is the same for `mixed` and `potts`.
     pub(crate) fn kind_of(&self, index: usize) -> String {
         let kind = self.stack.stages()[index].layer.kind();
-        match self.input.typed().filter(|_| index == 0 && kind == "mixed") {
-            Some(coding) => coding.scheme().to_string(),
-            None => kind,
+        match (&*kind, self.input.typed().filter(|_| index == 0)) {
+            ("mixed" | "rbm/mixed/continuous", Some(coding)) => coding.scheme().to_string(),
+            ("rbm/bernoulli/continuous", _) => "rbm".into(),
+            ("rbm/gaussian/continuous", _) => "grbm".into(),
+            _ => kind,
         }
     }
 

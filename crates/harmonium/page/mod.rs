@@ -5,6 +5,7 @@ mod comparison;
 mod distribution;
 pub mod profile;
 mod report;
+mod sequences;
 pub mod training;
 pub mod units;
 

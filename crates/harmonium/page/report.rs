@@ -67,6 +67,10 @@ impl Model {
                 .extend(verdict.map(spelt).into_iter().chain(generator.likelihood_finding(data)));
             let columns = samples.map(|samples| columns::blocks(generator.input(), data, &samples));
             page.section("Each column, in the data and in samples", columns.unwrap_or_default());
+            page.section(
+                "Contacts and mutations",
+                data.into_iter().flat_map(|data| self.family_blocks(data)),
+            );
             self.report_layers(&mut page, rows.as_ref());
             page.section("Reconstructions and samples", blocks);
             self.report_labels(&mut page, data)
@@ -98,7 +102,7 @@ impl Model {
     /// What each unit of a layer, counted from 1, says about these rows of the bottom layer's.
     pub(crate) fn unit_information(&self, layer: usize, rows: &Examples) -> UnitInformation {
         UnitInformation::of(
-            self.stack().through(layer, rows.clone()).chunks().map(|chunk| chunk.inputs),
+            self.stack().activities(layer, rows.clone()).chunks().map(|chunk| chunk.inputs),
         )
     }
 
@@ -114,10 +118,11 @@ impl Model {
             };
             let information = rows.map(|rows| self.unit_information(number, rows));
             if number == 1 {
-                page.section(
-                    format!("{prefix}Filters"),
-                    self.filter_block(information.as_ref().map(UnitInformation::ranking)),
-                );
+                let ranking = information.as_ref().map(UnitInformation::ranking);
+                match self.logo_blocks(ranking.as_deref()) {
+                    Some(logos) => page.section(format!("{prefix}Motifs"), logos),
+                    None => page.section(format!("{prefix}Filters"), self.filter_block(ranking)),
+                }
             }
             page.findings.extend(
                 training::finding(&stage.history, stage.layer.units())

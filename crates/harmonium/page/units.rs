@@ -103,7 +103,7 @@ impl Model {
     }
 }
 
-fn largest_first(values: impl Iterator<Item = f32>) -> Vec<usize> {
+pub(super) fn largest_first(values: impl Iterator<Item = f32>) -> Vec<usize> {
     let mut order: Vec<(usize, f32)> = values.enumerate().collect();
     order.sort_by(|a, b| b.1.total_cmp(&a.1));
     order.into_iter().map(|(index, _)| index).collect()

@@ -12,5 +12,5 @@ pub use self::{
     generate::{ImputeSettings, SampleSettings},
     profile::{Binarize, ProfileSettings, Propagation},
     score::{Estimator, ScoreSettings},
-    train::{Goal, Keep, Patience, Settings},
+    train::{Goal, HiddenType, Keep, Patience, Settings},
 };

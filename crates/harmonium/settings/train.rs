@@ -46,6 +46,23 @@ pub enum Goal {
     Distribution,
 }
 
+/// The type of an RBM's hidden units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum HiddenType {
+    /// Off or on.
+    Bernoulli,
+    /// Real and normal. They capture the correlations between pairs of columns, and nothing more.
+    Gaussian,
+    /// Real, and never below zero.
+    Relu,
+    /// Real, with a learned shape: sparse, skewed, or of two modes.
+    Drelu,
+}
+
 /// How many epochs without a new best end a run. It is written as a number, or as `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Patience(pub Option<usize>);
@@ -69,11 +86,16 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Goal>()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<Goal>,
-    /// Hidden units; several numbers make a stack. Default: 4 for each input, from 32 to 500, or
-    /// 1,600 on patches.
+    /// Hidden units; several numbers make a stack. Default: 4 for each input, or 1 if they are real, from 32 to 500;
+    /// 1,600 on patches, or 100 for an alignment.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N[,N…]", value_delimiter = ','))]
     #[serde(deserialize_with = "one_or_many")]
     pub hidden: Option<Vec<usize>>,
+    /// The type of an RBM's hidden units; in a stack, those of the top layer. Default: bernoulli, or
+    /// drelu for an alignment.
+    #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<HiddenType>()))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_units: Option<HiddenType>,
     /// Passes over the data. Default: enough for 6,000 updates, but from 10 to 1,000; at least
     /// 80 on patches and 30 for a DRBM; for an SSBE, 600 updates and at least 5.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
@@ -86,7 +108,8 @@ pub struct Settings {
     /// under Adam.
     #[cfg_attr(feature = "cli", arg(long, value_name = "R"))]
     pub rate: Option<f64>,
-    /// How the rate changes. A falling one gives a better likelihood. Default: constant.
+    /// How the rate changes. A falling one gives a better likelihood. Default: constant, or linear
+    /// for real hidden units.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Schedule>()))]
     pub schedule: Option<Schedule>,
     /// The share of each update that is repeated in the next. Default: 0.
@@ -95,6 +118,11 @@ pub struct Settings {
     /// Each update shrinks the weights by this times the rate. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub weight_decay: Option<f64>,
+    /// A penalty that leaves each of an RBM's hidden units with few large weights, which can be read
+    /// as a motif. Default: 0, or 0.25 for an alignment.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub motif_penalty: Option<f64>,
     /// The standard deviation of the first weights. Default: 0.01, or 0.003 on patches.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SD"))]
     pub weight_scale: Option<f64>,
@@ -112,7 +140,8 @@ pub struct Settings {
     /// Temperatures of the pt sampler. Add more if a swap rate is under 10%. Default: 10.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
-    /// Whether to subtract each unit's mean in the gradient. Default: false.
+    /// Whether to subtract each unit's mean in the gradient. Default: false, or true for real hidden
+    /// units.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub centred: Option<bool>,
@@ -134,7 +163,7 @@ pub struct Settings {
     pub sparsity_strength: Option<f64>,
 
     /// The σ of Gaussian units, as a share of the data's standard deviation. Near 1, nothing is learned.
-    /// Default: 0.5.
+    /// Default: 0.5, or 0.2 for a distribution with real hidden units.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub sigma: Option<f64>,
     /// Whether each σ is learned. Default: false, or true for a distribution.

@@ -238,7 +238,11 @@ impl<'a> Sweep<'a> {
         let one_class = vec![0; self.data.rows()];
         let labels = self.data.labels().map_or(&one_class[..], |labels| labels.indices());
         let fold_of = stratified_folds(labels, self.grid.folds, Stream::new(seed).named("folds"));
-        let own = Vec::from_iter((0..fold_of.len()).filter(|&row| fold_of[row] == fold));
+        // Near copies among sequences go where the first of them does.
+        let families = self.data.families().unwrap_or_else(|| (0..fold_of.len()).collect());
+        let mut folds = std::collections::HashMap::new();
+        let is_own = |&row: &usize| *folds.entry(families[row]).or_insert(fold_of[row]) == fold;
+        let own = Vec::from_iter((0..fold_of.len()).filter(is_own));
         holdout::split(&self.data, &own)
     }
 

@@ -98,14 +98,17 @@ impl Blanks<'_> {
         let chains = if self.incomplete.len() <= 2000 { 16 } else { 4 };
         let effort =
             Effort::CAREFUL.chains(chains).rising(self.steps / 2).level(self.steps.div_ceil(2));
-        let is_plain = !draws && self.model.input().typed().is_none();
+        // Coins mix quickly enough for one plain chain, which has a fast kernel.
+        let has_coins = self.model.stack().bottom().is_some_and(|layer| layer.affine().is_some());
+        let is_plain = !draws && has_coins && self.model.input().typed().is_none();
         let chunks = self.incomplete.par_chunks(if is_plain { CHUNK } else { CHUNK / chains });
         let guesses = chunks.enumerate().filter_map(|(number, chunk)| {
             let inference = self.examples.inference(effort, stream.at(number))?;
             let guesses = match self.model.input().typed() {
                 _ if draws => self.draws(chunk, &inference),
                 Some(coding) => self.typed_guesses(coding, chunk, &inference),
-                None => self.means(chunk, inference.stream),
+                None if is_plain => self.plain_means(chunk, inference.stream),
+                None => self.means(chunk, &inference),
             };
             Some((chunk, guesses))
         });
@@ -117,20 +120,43 @@ impl Blanks<'_> {
         }
     }
 
-    fn undo(&self, states: burn::Tensor<2>, stream: Stream) -> Array2<f64> {
+    fn undo(&self, states: Array2<f32>, stream: Stream) -> Array2<f64> {
         let input = self.model.input().clone().with_scaling_for(self.data);
-        input.undo([to_array(states).view(); 2], stream.named("levels"))
+        input.undo([states.view(); 2], stream.named("levels"))
     }
 
     fn draws(&self, rows: &[usize], inference: &Inference) -> Array2<f64> {
-        self.undo(self.rbm.complete(self.examples.batch(rows).inputs, inference), inference.stream)
+        self.undo(
+            to_array(self.rbm.complete(self.examples.batch(rows).inputs, inference)),
+            inference.stream,
+        )
     }
 
-    fn means(&self, rows: &[usize], stream: Stream) -> Array2<f64> {
+    fn means(&self, rows: &[usize], inference: &Inference) -> Array2<f64> {
+        let Effort { chains, level, .. } = inference.effort;
+        let mut means = Array2::zeros([rows.len(), self.data.width()]);
+        self.rbm.explore(
+            self.examples.batch(rows).inputs,
+            inference,
+            &mut |Glimpse { shares, mean, .. }| {
+                for (chain, own) in to_array(mean).rows().into_iter().enumerate() {
+                    means
+                        .row_mut(chain / chains)
+                        .scaled_add(shares[chain] as f32 / level as f32, &own);
+                }
+            },
+        );
+        self.undo(means, inference.stream)
+    }
+
+    fn plain_means(&self, rows: &[usize], stream: Stream) -> Array2<f64> {
         let rows = self.examples.batch(rows).inputs;
         let unknown = rows.clone().is_nan();
         let known = rows.mask_fill(unknown.clone(), 0.0);
-        self.undo(self.rbm.conditional_means(known, unknown.float(), self.steps, stream), stream)
+        self.undo(
+            to_array(self.rbm.conditional_means(known, unknown.float(), self.steps, stream)),
+            stream,
+        )
     }
 
     fn typed_guesses(&self, coding: &Coding, rows: &[usize], inference: &Inference) -> Array2<f64> {

@@ -31,7 +31,8 @@ impl Model {
             {
                 (stack.through(1, self.rows(data)?), above)
             }
-            _ => (self.features(data)?, &[][..]),
+            _ if self.input().patches().is_some() => (self.features(data)?, &[][..]),
+            all => (stack.activities(all.len(), self.rows(data)?), &[][..]),
         };
         check_table("the probabilities", &[features.rows(), features.width()])?;
 
@@ -39,7 +40,7 @@ impl Model {
         let chunks = || {
             features.chunks().enumerate().map(|(number, chunk)| {
                 above.iter().zip(0..).fold(chunk.inputs, |below, (stage, depth)| {
-                    stage.layer.encode(bernoulli(below, stream.at(number).at(depth)))
+                    stage.layer.activities(bernoulli(below, stream.at(number).at(depth)))
                 })
             })
         };

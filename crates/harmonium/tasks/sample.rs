@@ -111,8 +111,8 @@ impl Model {
         let weights = self.stack().top().map_or(1, |top| top.inputs() * top.units());
         let sweeps = MOST_WORK / weights;
         // A table's rare levels need more samples than an image's pixels do.
-        let count =
-            (sweeps / 1000).clamp(100, if self.input().typed().is_some() { 1000 } else { 300 });
+        let is_table = self.input().typed().is_some() && weights <= 20_000;
+        let count = (sweeps / 1000).clamp(100, if is_table { 1000 } else { 300 });
         [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
     }
 

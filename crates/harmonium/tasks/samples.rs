@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use harmonium_data::{
-    ColumnKind, Dataset, Ids, Problem, RowFormat, kind_at, write_atomically, write_rows,
-    write_table,
+    Alphabet, ColumnKind, Dataset, Ids, Problem, RowFormat, kind_at, write_atomically, write_fasta,
+    write_rows, write_table,
 };
 use harmonium_models::Method;
 use harmonium_render::Tiles;
@@ -43,6 +43,10 @@ pub struct Samples {
 }
 
 impl Samples {
+    /// The extensions of a FASTA file.
+    #[doc(hidden)]
+    pub const FASTA: [&str; 5] = ["fasta", "fa", "faa", "fna", "afa"];
+
     pub(crate) fn new(input: &Input, rows: Array2<f64>, method: Method) -> Self {
         let (columns, kinds) = (input.names(), input.layout().kinds.clone());
         let (ids, swap_rates, notices, warnings, picture, completions, original) =
@@ -70,7 +74,7 @@ impl Samples {
         }
     }
 
-    /// Writes a `.npy` or `.csv` file of the rows, or a `.png` grid. A sample is drawn there as the
+    /// Writes a `.npy` or `.csv` file of the rows, a `.fasta` file of sequences, or a `.png` grid. A sample is drawn there as the
     /// mean given its hidden units, which has the same shape without the noise.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
@@ -81,18 +85,23 @@ impl Samples {
             })?;
             return Ok(write_atomically(path, |file| file.write_all(&picture.png()))?);
         }
+        let leading = Vec::from_iter([&self.completions, &self.ids].into_iter().flatten().cloned());
+        if path
+            .extension()
+            .is_some_and(|end| Self::FASTA.iter().any(|own| end.eq_ignore_ascii_case(own)))
+        {
+            let (task, reason) = ("write FASTA", "its rows are not sequences");
+            let alphabet = Alphabet::of(&self.kinds).ok_or(Error::Cannot { task, reason })?;
+            return Ok(write_fasta(path, &leading, alphabet, self.rows.view())?);
+        }
         let format = RowFormat::of(path)
-            .map_err(|_| Problem::Extension(".png, .npy or .csv").of(path.display()))?;
-        let (rows, leading) =
-            (self.rows.view(), [&self.completions, &self.ids].into_iter().flatten());
+            .map_err(|_| Problem::Extension(".png, .npy, .csv or .fasta").of(path.display()))?;
+        let rows = self.rows.view();
         Ok(match (format, &self.original) {
             (RowFormat::Csv, Some(original)) => original.write_back(path, rows),
-            (RowFormat::Csv, None) => write_table(
-                path,
-                &Vec::from_iter(leading.cloned()),
-                (&self.columns, &self.kinds),
-                rows,
-            ),
+            (RowFormat::Csv, None) => {
+                write_table(path, &leading, (&self.columns, &self.kinds), rows)
+            }
             (RowFormat::Npy, _) => {
                 write_rows(path, &self.columns, None, rows.nrows(), [rows.to_owned()].into_iter())
             }

@@ -61,7 +61,7 @@ impl Monitor {
             let training = completed(layer, &self.training);
             let held_out = self.held_out.as_ref().map(|rows| completed(layer, rows));
             let information =
-                UnitInformation::of(training.chunks().map(|chunk| layer.encode(chunk.inputs)));
+                UnitInformation::of(training.chunks().map(|chunk| layer.activities(chunk.inputs)));
             let mut epoch = Epoch {
                 ami_nats: information.ami_nats(),
                 live_units: information.live_units(),

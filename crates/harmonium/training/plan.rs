@@ -15,13 +15,16 @@ use crate::{
     error::{Error, Result, require},
     limits::{check_job, check_matrix, numbers},
     model::PatchConfig,
-    settings::{Goal, Keep, Settings},
+    settings::{Goal, HiddenType, Keep, Settings},
 };
 
 /// The choices that concern the data, and so the whole model.
 pub struct DataPlan {
     pub hidden: Vec<usize>,
     goal: Goal,
+    is_alignment: bool,
+    /// Whether a column is coded as a real number.
+    pub has_reals: bool,
     pub holdout: f64,
     /// Whether there are validation rows, from the data or from elsewhere.
     holds_out: bool,
@@ -58,11 +61,20 @@ impl DataPlan {
         let patches =
             size.flatten().map(|size| plan_patches(size, &mut choices, data)).transpose()?;
 
-        let Settings { goal, keep, sampler, .. } = *choices.offered();
+        let Settings { goal, keep, sampler, hidden_units, .. } = *choices.offered();
         // A sampler is chosen only for features.
         let goal = goal.unwrap_or(if sampler.is_some() { Goal::Features } else { recipe.goal });
-        let each = if goal == Goal::Distribution && !recipe.is_typed() { 2 } else { 4 };
-        let usual = if patches.is_some() { 1600 } else { (each * data.width()).clamp(32, 500) };
+        let each = match goal {
+            _ if hidden_units.is_some_and(|units| units != HiddenType::Bernoulli) => 1,
+            Goal::Distribution if !recipe.is_typed() => 2,
+            Goal::Distribution | Goal::Features => 4,
+        };
+        let is_alignment = recipe.is_typed() && data.alphabet().is_some();
+        let usual = match patches {
+            Some(_) => 1600,
+            None if is_alignment => 100,
+            None => (each * data.width()).clamp(32, 500),
+        };
         let hidden = choices.take(|s| &mut s.hidden, vec![usual]);
         let (has_units, shown) =
             (!hidden.is_empty() && !hidden.contains(&0), format!("{hidden:?}"));
@@ -95,6 +107,8 @@ impl DataPlan {
         Ok(Self {
             hidden,
             goal,
+            is_alignment,
+            has_reals: false,
             holdout,
             holds_out,
             contiguous,
@@ -122,14 +136,19 @@ impl DataPlan {
             inputs,
             units,
             goal: self.goal,
+            on_sequences: self.is_alignment && index == 0,
+            has_reals: self.has_reals && index == 0,
+            is_top: index + 1 == self.hidden.len(),
             on_patches: self.patches.is_some(),
             holds_out: self.holds_out,
             stream: Stream::new(self.seed).named("layer").at(index),
         };
         let method = (recipe.plan)(&mut planner)?;
         let Method { pace, contrastive, keep, .. } = method;
-        let (weight_scale, stopping) =
-            (planner.weight_scale(method.weight_scale)?, planner.stopping(keep, pace.epochs)?);
+        let (weight_scale, stopping) = (
+            planner.weight_scale(method.weight_scale)?,
+            planner.stopping(keep, pace.epochs, method.runs_to_end)?,
+        );
 
         check_matrix("the weights", &[inputs, units], device)?;
         let rungs = if contrastive.sampler == Sampler::Pt { contrastive.temperatures } else { 1 };

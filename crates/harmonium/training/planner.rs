@@ -17,6 +17,12 @@ pub struct Planner {
     pub inputs: usize,
     pub units: usize,
     pub on_patches: bool,
+    /// Whether its rows are aligned sequences.
+    pub on_sequences: bool,
+    /// Whether any of its visible units is real.
+    pub has_reals: bool,
+    /// Whether no layer is above it.
+    pub is_top: bool,
     /// The goal, unless the user says.
     pub goal: Goal,
     /// Whether any rows are held out.
@@ -59,12 +65,15 @@ impl Planner {
             .stream(self.stream)
     }
 
-    /// The settings of likelihood training that do not depend on the type of unit.
-    pub fn contrastive(&mut self, usual: Sampler) -> ContrastiveConfig {
+    /// The settings of likelihood training that do not depend on the type of visible unit. Real hidden
+    /// units take steps by Adam, and are centred.
+    pub fn contrastive(&mut self, usual: Sampler, is_real: bool) -> ContrastiveConfig {
         let (choices, mut config) = (&mut self.choices, ContrastiveConfig::default());
         config.sampler = choices.take(|s| &mut s.sampler, usual);
-        config.momentum = choices.take(|s| &mut s.momentum, config.momentum.into()) as f32;
-        config.centred = choices.take(|s| &mut s.centred, config.centred);
+        if !is_real {
+            config.momentum = choices.take(|s| &mut s.momentum, config.momentum.into()) as f32;
+        }
+        (config.centred, config.adam) = (choices.take(|s| &mut s.centred, is_real), is_real);
         if config.sampler != Sampler::Exact {
             config.gibbs_steps = choices.take(|s| &mut s.gibbs_steps, config.gibbs_steps);
             config.chains = choices.take_if_set(|s| &mut s.chains);
@@ -93,7 +102,7 @@ impl Planner {
     }
 
     /// When to stop a run of at most so many epochs, and which to keep.
-    pub fn stopping(&mut self, usual: Keep, epochs: usize) -> Result<Stopping> {
+    pub fn stopping(&mut self, usual: Keep, epochs: usize, runs_to_end: bool) -> Result<Stopping> {
         let choices = &mut self.choices;
         let usual = if choices.offered().theta.is_some() { Keep::Infomax } else { usual };
         let keep = choices.take(|s| &mut s.keep, usual);
@@ -101,7 +110,7 @@ impl Planner {
         require(has_rows, "keep", "last or infomax with no rows held out", keep)?;
         let theta = if keep == Keep::Infomax { choices.take(|s| &mut s.theta, 0.0) } else { 0.0 };
         require(theta.is_finite(), "theta", "a number", theta)?;
-        let usual = Patience((keep != Keep::Last).then_some((epochs / 4).max(15)));
+        let usual = Patience((keep != Keep::Last && !runs_to_end).then_some((epochs / 4).max(15)));
         let Patience(patience) = choices.take(|s| &mut s.patience, usual);
         require(patience != Some(0), "patience", "at least 1, or none", 0)?;
         Ok(Stopping { keep, infomax: Infomax { theta }, patience, epochs })

@@ -83,7 +83,7 @@ impl Prepared {
 impl Request<'_> {
     pub fn prepare(&self, data: &Dataset, tell: &mut dyn FnMut(Event<'_>)) -> Result<Prepared> {
         data.check_rows()?;
-        let plan = DataPlan::new(self.recipe, self.offer(0)?, data, self.validation.is_some())?;
+        let mut plan = DataPlan::new(self.recipe, self.offer(0)?, data, self.validation.is_some())?;
         let is_weighted = data.weights().is_some() && plan.patches.is_some();
         require(!is_weighted, "patch-size", "left out if rows have weights", "given")?;
         let infers = self.recipe.is_typed() || data.keeps_blanks() && plan.patches.is_none();
@@ -110,6 +110,7 @@ impl Request<'_> {
             saved.check_kinds(&Vec::from_iter(stack_of(self.recipe, plan.hidden.len())))?;
         }
         let coding = self.coding(data, &parts[0])?;
+        plan.has_reals = coding.iter().flat_map(Coding::places).any(|place| place.real.is_some());
         let width = coding.as_ref().map_or(data.width(), Coding::width);
         let plans = self.plan_layers(&plan, [parts[0].counted_rows(), width])?;
         if let Some(saved) = self.saved {

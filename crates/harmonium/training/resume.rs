@@ -9,13 +9,17 @@ use crate::{
     digest::short_digest,
     error::{Error, Result},
     model::{Model, Provenance, Stage},
-    settings::{Goal, Settings, keys::entries},
+    settings::{Goal, HiddenType, Settings, keys::entries},
 };
 
 /// What a setting means when a saved layer lacks it, because the file is older than the setting.
 /// Each new setting with a default needs an entry: the value that trains as before.
 fn before_they_existed() -> Settings {
-    Settings::default().sample_inputs(false).goal(Goal::Features)
+    Settings::default()
+        .sample_inputs(false)
+        .goal(Goal::Features)
+        .hidden_units(HiddenType::Bernoulli)
+        .motif_penalty(0.0)
 }
 
 /// A run that is being resumed.

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
+use harmonium_kernels::to_vec;
 use harmonium_models::{Examples, Layer, Tensors, Trainer};
 
 use super::{monitor::Monitor, plan::LayerPlan};
@@ -9,7 +10,7 @@ use crate::{
     error::{Error, Result, require},
     model::{Epoch, History, Stage},
     settings::Keep,
-    statistics::{activity, fixed_sample},
+    statistics::{completed, fixed_sample},
 };
 
 pub struct Run<'a> {
@@ -126,16 +127,28 @@ impl<'a> Run<'a> {
     /// have not yet learned stay near a half, or near their sparsity target.
     fn is_saturated(&self) -> bool {
         let layer = &self.snapshots[&self.history.kept_epoch];
-        let shares = activity(&**layer, &fixed_sample(self.examples, 1000));
+        let rows = completed(&**layer, &fixed_sample(self.examples, 1000));
+        let shares = to_vec(layer.activities(rows.all().inputs).mean_dim(0));
         let is_certain = |share: &&f32| share.min(1.0 - **share) < 1e-3;
         self.plan.method.contrastive.sparsity.is_none()
             && 2 * shares.iter().filter(is_certain).count() >= shares.len()
     }
 
+    /// Whether the kept layer's features vary more than probabilities can. Real units may stay above
+    /// zero, and so count as dead, while their means say much.
+    fn has_real_features(&self) -> bool {
+        let layer = &self.snapshots[&self.history.kept_epoch];
+        let rows = completed(&**layer, &fixed_sample(self.examples, 1000));
+        to_vec(layer.encode(rows.all().inputs).var_bias(0))
+            .into_iter()
+            .any(|variance| variance > 0.25)
+    }
+
     /// What the user should know about the finished layer.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if self.history.kept().is_some_and(|kept| kept.live_units == 0) {
+        if self.history.kept().is_some_and(|kept| kept.live_units == 0) && !self.has_real_features()
+        {
             let advice = if self.is_saturated() {
                 "they are stuck on or off, so lower `rate`"
             } else {

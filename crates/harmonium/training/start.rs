@@ -3,8 +3,8 @@
 use burn::tensor::Device;
 use harmonium_kernels::Stream;
 use harmonium_models::{
-    BinaryUnits, Contrastive, ContrastiveConfig, Examples, ModelError, Moments, Pace, Rbm, Sites,
-    Trainer, Units,
+    Contrastive, ContrastiveConfig, Examples, HiddenUnits, ModelError, Moments, Pace, Rbm, Sites,
+    Trainer, Units, idle,
 };
 
 use crate::settings::Settings;
@@ -41,20 +41,21 @@ impl LayerStart<'_> {
     }
 
     /// The trainer of an RBM with these visible units, and hidden units of type `H`.
-    pub fn rbm<V: Units, H: BinaryUnits>(
+    pub fn rbm<V: Units, H: HiddenUnits>(
         &self,
         visible: V,
     ) -> Result<Box<dyn Trainer>, ModelError> {
-        let activity = self
-            .contrastive
-            .sparsity
-            .filter(|sparsity| sparsity.strength > 0.0)
-            .map_or(0.5, |sparsity| sparsity.target);
-        let hidden = H::from_moments(&Moments::constant(
-            self.units,
-            H::OFF + activity * (H::ON - H::OFF),
-            self.device,
-        ));
+        let sparsity = self.contrastive.sparsity.filter(|sparsity| sparsity.strength > 0.0);
+        let activity = sparsity.map_or(0.5, |sparsity| sparsity.target);
+        self.rbm_of(visible, idle::<H>(self.units, activity, self.device))
+    }
+
+    /// The trainer of an RBM with these two layers.
+    pub fn rbm_of<V: Units, H: HiddenUnits>(
+        &self,
+        visible: V,
+        hidden: H,
+    ) -> Result<Box<dyn Trainer>, ModelError> {
         let rbm = Rbm::new(visible, hidden, self.weight_scale, self.weight_stream());
         Ok(Box::new(Contrastive::new(rbm, &self.moments, self.pace, self.contrastive)?))
     }

@@ -21,6 +21,7 @@ mod operands;
 mod pooling;
 mod product;
 mod random;
+mod rectified;
 mod scalar;
 mod sweep;
 mod vectors;
@@ -35,6 +36,7 @@ pub use mixture::{Mixture, Observation, Posterior};
 pub use pooling::{Activation, PatchGrid, pool_patches};
 pub use product::{Term, add_products, column_sums, mean_difference, own_product, product};
 pub use random::Stream;
+pub use rectified::{Query, Rectified};
 pub use sweep::{Draw, Network, Route, Sweeper, Tempered};
 pub use vectors::Vectors;
 

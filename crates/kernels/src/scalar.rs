@@ -17,7 +17,7 @@ pub fn round_to_i16(x: f32) -> i16 {
 
 /// Evaluates a polynomial whose coefficients are given from the constant term up.
 #[inline(always)]
-fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
+pub fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     let mut sum = coefficients[N - 1];
     for power in (0..N - 1).rev() {
         sum = sum.mul_add(x, coefficients[power]);
@@ -81,12 +81,6 @@ pub fn softplus(x: f32) -> f32 {
 #[inline(always)]
 pub fn positive_part(x: f32) -> f32 {
     if x > 0.0 { x } else { 0.0 }
-}
-
-/// The largest of some values.
-#[inline(always)]
-pub fn largest(values: &[f32]) -> f32 {
-    values.iter().fold(f32::MIN, |most, &value| if value > most { value } else { most })
 }
 
 /// The entropy of a coin, in nats.

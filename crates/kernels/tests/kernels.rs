@@ -382,3 +382,96 @@ fn a_softmax_within_groups_matches_and_is_drawn_from_by_the_same_numbers_everywh
         assert_close(groups.sample(input, bias, stream), states.clone(), 0.0);
     }
 }
+
+/// The layer of one unit with these γ₊, γ₋, θ₊ and θ₋.
+fn rectified([up, down, above, below]: [f64; 4], device: &Device) -> Rectified {
+    let one = |value: f64| vector(vec![value as f32], device);
+    Rectified {
+        thresholds: [above, below].map(one),
+        scales: [up, down].map(|gamma| one(gamma.powf(-0.5))),
+    }
+}
+
+#[test]
+fn a_double_relu_has_its_tabulated_normaliser_mean_and_variance() {
+    let table = [
+        ([1.0, 1.0, 0.0, 0.0], 0.5, [1.043939, 0.5, 1.0]),
+        ([2.0, 0.5, 1.0, -0.3], 0.7, [0.664266, -0.340682, 0.840072]),
+        ([1.5, 0.8, -2.0, -1.0], -0.4, [2.589579, -0.875350, 2.946006]),
+        ([1.0, 1.0, 3.0, 3.0], 10.0, [25.418939, 7.0, 1.0]),
+    ];
+    for (device, (parameters, input, expected)) in
+        devices().iter().flat_map(|on| table.map(|row| (on, row)))
+    {
+        for (query, expected) in
+            [Query::LogNormalizer, Query::Mean, Query::Variance].into_iter().zip(expected)
+        {
+            let found =
+                rectified(parameters, device).answer(query, matrix(vec![input], [1, 1], device));
+            assert_close(found, [expected], 5e-6);
+        }
+    }
+}
+
+#[test]
+fn a_double_relu_matches_quadrature_far_into_its_tails() {
+    const DRAWS: usize = 40_000;
+    let shapes = [
+        [1.0, 1.0, 0.0, 0.0],
+        [2.0, 0.5, -3.0, -2.0],
+        [0.7, 3.0, 7.0, 9.0],
+        [1.0, 1.0, 400.0, 900.0],
+    ];
+    let cases = shapes
+        .into_iter()
+        .flat_map(|shape| [-60.0, -8.5, -1.0, 0.0, 3.0, 40.0].map(|input| (shape, input)));
+    for (parameters @ [up, down, above, below], input) in cases {
+        let exponent = |h: f64| match h > 0.0 {
+            true => h * (input - above - up * h / 2.0),
+            false => h * (input + below - down * h / 2.0),
+        };
+        // The grid is finest near zero, where a steep unit has all its mass.
+        let grid = (-60_000..60_000).map(|step| (f64::from(step) + 0.5) / 5000.0);
+        let grid = Vec::from_iter(grid.map(|root| (root * root.abs(), 2.0 * root.abs() / 5000.0)));
+        let top = grid.iter().map(|&(h, _)| exponent(h)).fold(f64::MIN, f64::max);
+        let sum = |value: &dyn Fn(f64) -> f64| {
+            grid.iter().map(|&(h, width)| value(h) * width * (exponent(h) - top).exp()).sum::<f64>()
+        };
+        let total = sum(&|_| 1.0);
+        let expect = |value: &dyn Fn(f64) -> f64| sum(value) / total;
+        let mean = expect(&|h| h);
+        let (deviation, size) = (expect(&|h| (h - mean).powi(2)).sqrt(), expect(&f64::abs));
+        let tilt = expect(&|h| (h * if h > 0.0 { up } else { down }).powi(2) * h.signum() / 2.0);
+        let answers = [
+            (Query::LogNormalizer, total.ln() + top, 1.0),
+            (Query::Mean, mean, size),
+            (Query::Variance, deviation.powi(2), 0.0),
+            (Query::Positive, expect(&|h| f64::from(h > 0.0)), 0.1),
+            (Query::Size, size, 0.0),
+            (Query::Tilt, tilt, size * size),
+        ];
+        let marks = [-2.5, -1.0, 0.0, 1.0, 2.5].map(|reach| mean + reach * deviation);
+        let shares = marks.map(|mark| expect(&|h| f64::from(h < mark)));
+
+        for device in devices() {
+            let (unit, inputs) =
+                (rectified(parameters, &device), Tensor::full([DRAWS, 1], input, &device));
+            for (query, expected, floor) in answers {
+                let found =
+                    f64::from(to_vec(unit.answer(query, inputs.clone().narrow(0, 0, 1)))[0]);
+                let is_near = (found - expected).abs() <= 1e-4 * (expected.abs() + floor);
+                assert!(is_near, "{query:?} of {parameters:?} at {input}: {found} for {expected}");
+            }
+            let draws = to_vec(unit.answer(Query::Sample(Stream::new(1)), inputs));
+            for (mark, share) in marks.into_iter().zip(shares) {
+                let found =
+                    draws.iter().filter(|&&h| f64::from(h) < mark).count() as f64 / DRAWS as f64;
+                let error = (share * (1.0 - share) / DRAWS as f64).sqrt();
+                assert!(
+                    (found - share).abs() <= 4.0 * error + 1e-3,
+                    "{parameters:?} at {input}: {found} for {share}"
+                );
+            }
+        }
+    }
+}

@@ -4,8 +4,8 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, select_rows, to_vec};
 
 use crate::{
-    BinaryUnits, Components, Encoder, ModelError, Rbm, Sampling, Tensors, Units,
-    distribution::Ladder,
+    Components, Encoder, HiddenUnits, ModelError, Rbm, Sampling, Tensors, Units,
+    distribution::Ladder, units::to_features,
 };
 
 /// The most operations that an exact sum is given, unless it is asked for.
@@ -51,7 +51,7 @@ pub enum Method {
 /// Samples, as the states of the hidden layer.
 #[derive(Clone, Debug)]
 pub struct Drawn {
-    /// 0 or 1 for each unit.
+    /// 0 or 1 for each unit, unless they are real.
     pub hidden: Tensor<2>,
     /// How they were drawn.
     pub method: Method,
@@ -61,7 +61,7 @@ pub struct Drawn {
     pub has_mixed: bool,
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     pub(crate) fn draw(
         &self,
         drawing: &Drawing,
@@ -79,7 +79,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         };
         let rbm = view(self);
         let drawn = |visible: Tensor<2>, method: Method, has_mixed: bool| {
-            let hidden = H::probability(rbm.sample_hidden(visible, stream.named("last")));
+            let hidden = to_features::<H, 2>(rbm.sample_hidden(visible, stream.named("last")));
             Ok(Drawn { hidden, method, swap_rates: Vec::new(), has_mixed })
         };
 
@@ -91,7 +91,10 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         if allows_exact && rbm.exact_work() <= QUICK_WORK {
             return drawn(rbm.sample_exactly(count, stream)?.0, Method::Exact, true);
         }
-        if allows_ladder && let Some(ladder) = Ladder::load(saved, self, epoch)? {
+        if allows_ladder
+            && let Some(ladder) = Ladder::load(saved, self, epoch)?
+            && (drawing.given.is_empty() || ladder.core.can_be_conditioned())
+        {
             let way = ladder.way(self, sampling.steps * 4 / 5, view);
             let (chains, evenness) = way.climb((SPARE * count).max(FEWEST_CHAINS), true, stream)?;
             let start = chains.resampled(count, stream.named("choice")).visible;
@@ -101,7 +104,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let ([earlier, hidden], swap_rates) =
             rbm.run_chains(count.max(FEWEST_CHAINS), sampling, stream);
         let has_mixed = memory(earlier, hidden.clone()) < 0.5;
-        let hidden = H::probability(hidden.narrow(0, 0, count));
+        let hidden = to_features::<H, 2>(hidden.narrow(0, 0, count));
         Ok(Drawn { hidden, method: Method::Chains, swap_rates, has_mixed })
     }
 }

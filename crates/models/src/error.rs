@@ -19,7 +19,7 @@ pub enum ModelError {
     TooManyStates { states: f64, limit: usize },
     #[error("this model learns from labels, and the examples have none")]
     NoLabels,
-    #[error("the roles of a mixed layer's columns do not make whole units")]
+    #[error("the saved types of a layer's units do not fit together")]
     Layout,
     #[error("the tensor `{0}` is absent")]
     AbsentTensor(String),

@@ -73,8 +73,7 @@ impl Examples {
         Self { labels: Some((labels.into(), classes)), ..self }
     }
 
-    /// The same rows, each standing for so many. Only [`drawn`](Self::drawn) and
-    /// [`moments`](Self::moments) heed that.
+    /// The same rows, each standing for so many. A batch takes no notice of that.
     #[doc(hidden)]
     pub fn with_weights(self, weights: Vec<f64>) -> Self {
         assert_eq!(weights.len(), self.rows(), "each row needs one weight");
@@ -115,6 +114,21 @@ impl Examples {
         rows.resize(self.counted_rows(), rows.last().copied().unwrap_or(0));
         rows.sort_unstable();
         Self { weights: None, ..self.select(rows) }
+    }
+
+    /// The same for measuring. Copies would pass for near neighbours, so unless the weights are counts,
+    /// rows are left out by chance instead, if that leaves a few hundred.
+    #[doc(hidden)]
+    pub fn thinned(&self, stream: Stream) -> Self {
+        let fractions =
+            self.weights.as_ref().filter(|all| all.iter().any(|weight| weight.fract() != 0.0));
+        let Some(weights) = fractions else { return self.drawn(stream) };
+        let most = weights.iter().copied().fold(0.0, f64::max);
+        let stays = |&row: &usize| f64::from(stream.uniform(row as u32)) * most < weights[row];
+        match Vec::from_iter((0..self.rows()).filter(stays)) {
+            rows if rows.len() >= 300 => Self { weights: None, ..self.select(rows) },
+            _ => self.drawn(stream),
+        }
     }
 
     /// The number of rows.

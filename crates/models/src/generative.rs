@@ -4,16 +4,19 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, bernoulli};
 
 use crate::{
-    Annealing, BinaryUnits, Drawing, Drawn, Estimate, Glimpse, Inference, ModelError, Rbm,
-    Sampling, Saved, States, Units, distribution::Ladder, drawing::QUICK_WORK,
+    Annealing, Drawing, Drawn, Estimate, Glimpse, HiddenUnits, Inference, ModelError, Rbm,
+    Sampling, Saved, States, Units,
+    distribution::Ladder,
+    drawing::QUICK_WORK,
+    units::{from_features, to_features},
 };
 
 mod sealed {
     pub trait Sealed {}
-    impl<V: crate::Units, H: crate::BinaryUnits> Sealed for crate::Rbm<V, H> {}
+    impl<V: crate::Units, H: crate::HiddenUnits> Sealed for crate::Rbm<V, H> {}
 }
 
-/// A distribution over rows, whose hidden units are given as probabilities of being on.
+/// A distribution over rows, whose hidden units are given as features: see [`Encoder::encode`](crate::Encoder::encode).
 ///
 /// Only [`Rbm`] implements it, for every type of unit, and documents each method.
 pub trait Generative: Send + Sync + sealed::Sealed {
@@ -107,6 +110,19 @@ pub trait Generative: Send + Sync + sealed::Sealed {
     #[doc(hidden)]
     fn encode_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2>;
 
+    /// The same for the hidden units' probabilities of being on.
+    #[doc(hidden)]
+    fn activities_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2>;
+
+    /// The variance of each hidden unit, given each row.
+    #[doc(hidden)]
+    fn hidden_variances(&self, rows: Tensor<2>) -> Tensor<2>;
+
+    /// What each visible value gives each hidden unit, less the mean over the levels of its category.
+    /// That mean acts as a bias, and says nothing of the levels.
+    #[doc(hidden)]
+    fn balanced_weights(&self) -> Tensor<2>;
+
     /// The free energy of each row's known values, if the visible units allow blanks to be summed out.
     #[doc(hidden)]
     fn free_energy_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Option<Tensor<1>>;
@@ -124,7 +140,7 @@ pub trait Generative: Send + Sync + sealed::Sealed {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Generative for Rbm<V, H> {
     fn visible_states(&self) -> States {
         self.visible.states()
     }
@@ -138,11 +154,11 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
     }
 
     fn decode(&self, hidden: Tensor<2>) -> Tensor<2> {
-        self.visible.mean(self.visible_input(H::mean_state(hidden)))
+        self.visible.mean(self.visible_input(from_features::<H, 2>(hidden)))
     }
 
     fn decode_sample(&self, hidden: Tensor<2>, stream: Stream) -> Tensor<2> {
-        self.sample_visible(H::mean_state(hidden), stream)
+        self.sample_visible(from_features::<H, 2>(hidden), stream)
     }
 
     fn exact_log_partition(&self) -> Result<f64, ModelError> {
@@ -164,7 +180,7 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
         annealing: Annealing,
         stream: Stream,
     ) -> Estimate {
-        let means = [row, H::mean_state(activity)];
+        let means = [row, from_features::<H, 1>(activity)];
         match rows {
             Some(rows) => self.melt_to(means, rows, annealing, stream),
             None => self.anneal_from(means, annealing, stream),
@@ -207,7 +223,7 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
         stream: Stream,
     ) -> (Tensor<2>, Vec<f32>) {
         let (hidden, swap_rates) = self.sample_chains(count, sampling, stream);
-        (H::probability(hidden), swap_rates)
+        (to_features::<H, 2>(hidden), swap_rates)
     }
 
     fn conditional_means(
@@ -229,7 +245,22 @@ impl<V: Units, H: BinaryUnits> Generative for Rbm<V, H> {
     }
 
     fn encode_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
-        H::probability(self.inferred_hidden(rows, inference)).clamp_max(1.0)
+        match H::LEVELS {
+            Some(_) => self.activities_of_known(rows, inference),
+            None => self.inferred(rows, inference, |input| self.hidden.mean(input)),
+        }
+    }
+
+    fn activities_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
+        self.inferred(rows, inference, |input| self.hidden.activity(input)).clamp_max(1.0)
+    }
+
+    fn hidden_variances(&self, rows: Tensor<2>) -> Tensor<2> {
+        self.hidden.variance(self.hidden_input(rows))
+    }
+
+    fn balanced_weights(&self) -> Tensor<2> {
+        self.balanced_weights()
     }
 
     fn free_energy_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Option<Tensor<1>> {

@@ -1,17 +1,19 @@
 //! Block Gibbs sampling, by the kernels' [`Sweeper`] where it takes the model.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{Network, Route, Stream, Sweeper, gpu_buffer_bytes};
+use harmonium_kernels::{
+    Network, Route, Stream, Sweeper, gpu_buffer_bytes, matrix, product, to_vec,
+};
 use rayon::prelude::*;
 
-use crate::{BinaryUnits, Rbm, Units};
+use crate::{Encoder, HiddenUnits, Rbm, Units};
 
 /// Fewer sweeps than this, over all chains, take less time than preparing the weights for them.
 const FEWEST_SWEEPS: usize = 32;
-/// Without a sweeper, a thread takes this many chains through all their steps, within its cache.
+/// Without a sweeper, the most chains that run together.
 const BLOCK: usize = 128;
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// Takes each visible state through so many steps of block Gibbs sampling.
     ///
     /// On flex, chains of Bernoulli units follow weights that are rounded by at most 1/1,024.
@@ -35,19 +37,43 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         {
             return sweeper.walk(hidden, Route::level(steps, stream), false).0;
         }
+        // Transposing the weights once spares each product from doing so.
+        let downward = match steps * chains {
+            ..=BLOCK => self.weight.val().t(),
+            _ => matrix(
+                to_vec(self.weight.val().t()),
+                [hidden.dims()[1], self.inputs()],
+                &self.device(),
+            ),
+        };
+        let ends = self.in_blocks(hidden, stream, |hidden, stream| {
+            let down = |hidden: Tensor<2>, stream: Stream| {
+                self.visible.sample(product(hidden, downward.clone()), stream.named("v"))
+            };
+            let streams = (1..steps).map(|step| stream.at(step));
+            streams.fold(down(hidden, stream.at(0)), |visible, stream| {
+                down(self.sample_hidden(visible, stream), stream)
+            })
+        });
+        joined(ends)
+    }
+
+    /// What `run` gives for each block of some chains. On the CPU, a thread takes a block through all
+    /// its steps, within its own cache.
+    pub(crate) fn in_blocks<T: Send>(
+        &self,
+        chains: Tensor<2>,
+        stream: Stream,
+        run: impl Fn(Tensor<2>, Stream) -> T + Sync,
+    ) -> Vec<T> {
         // Coins follow the sweeper's random numbers on every backend.
         let are_coins = self.visible.draw().and(self.hidden.draw()).is_some();
-        if chains > BLOCK && !are_coins && gpu_buffer_bytes(&self.device()).is_none() {
-            let run = |(number, block): (usize, Tensor<2>)| {
-                self.gibbs_from_hidden(block, steps, stream.named("block").at(number))
-            };
-            let blocks = hidden.split(BLOCK, 0).into_par_iter().enumerate();
-            return Tensor::cat(blocks.map(run).collect(), 0);
+        let count = chains.dims()[0];
+        if count <= BLOCK / 2 || are_coins || gpu_buffer_bytes(&self.device()).is_some() {
+            return vec![run(chains, stream)];
         }
-        let first = self.sample_visible(hidden, stream.at(0));
-        (1..steps).map(|step| stream.at(step)).fold(first, |visible, stream| {
-            self.sample_visible(self.sample_hidden(visible, stream), stream)
-        })
+        let blocks = chains.split(count.div_ceil(2).min(BLOCK), 0).into_par_iter().enumerate();
+        blocks.map(|(number, block)| run(block, stream.named("block").at(number))).collect()
     }
 
     /// The fast way to run so many chains, if there is one. Only a β below 1 needs the `bases`.
@@ -67,4 +93,9 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let weight = self.sweeper(None, chains).map(|sweeper| Param::from_tensor(sweeper.weight()));
         Self { weight: weight.unwrap_or_else(|| self.weight.clone()), ..self.clone() }
     }
+}
+
+/// Blocks of rows, one under another.
+pub fn joined(mut blocks: Vec<Tensor<2>>) -> Tensor<2> {
+    if blocks.len() == 1 { blocks.remove(0) } else { Tensor::cat(blocks, 0) }
 }

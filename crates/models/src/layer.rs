@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Generative, ModelError, Tensors};
 
-/// Anything that turns rows into the probabilities of binary units.
+/// Anything that turns rows into features, which are usually the probabilities of binary units.
 ///
 /// A Burn `Module` cannot be a trait object, so diagnostics and classifiers take this.
 pub trait Encoder: Send + Sync {
@@ -17,8 +17,14 @@ pub trait Encoder: Send + Sync {
     /// The number of units.
     fn units(&self) -> usize;
 
-    /// Each unit's probability of being on: `[rows, inputs]` to `[rows, units]`.
+    /// Each unit's probability of being on, or a real unit's mean: `[rows, inputs]` to `[rows, units]`.
     fn encode(&self, rows: Tensor<2>) -> Tensor<2>;
+
+    /// Each unit's probability of being on, for AMI and the profile. Override this if the features are
+    /// not that.
+    fn activities(&self, rows: Tensor<2>) -> Tensor<2> {
+        self.encode(rows)
+    }
 
     /// The weights `[inputs, units]` and biases `[units]` of the logistic function that the encoding
     /// is, if it is one. Convolutional features need them.

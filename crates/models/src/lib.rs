@@ -5,11 +5,13 @@
 
 mod blanks;
 mod components;
+mod couplings;
 mod distribution;
 mod drawing;
 mod drbm;
 mod error;
 mod examples;
+mod finite;
 mod generative;
 mod gibbs;
 mod layer;
@@ -26,6 +28,7 @@ mod units;
 
 pub use blanks::{Effort, Glimpse, Inference};
 pub use components::Components;
+pub use couplings::coupling_scores;
 pub use distribution::{Equilibrium, EquilibriumConfig};
 pub use drawing::{Drawing, Drawn, Method, Saved};
 pub use drbm::{Drbm, DrbmConfig, Objective, Representation};
@@ -41,4 +44,7 @@ pub use tensors::Tensors;
 pub use train::{
     Contrastive, ContrastiveConfig, Descent, Pace, Sampler, Schedule, Sparsity, Takes, Trainer,
 };
-pub use units::{Bernoulli, BinaryUnits, Categorical, Gaussian, Mixed, Site, Sites, States, Units};
+pub use units::{
+    Bernoulli, BinaryUnits, Categorical, Continuous, Gaussian, HiddenUnits, Mixed, Potential, Site,
+    Sites, States, Units, idle,
+};

@@ -1,10 +1,10 @@
 //! RBMs made from other RBMs: with fewer units, with more, or between two.
 
 use burn::{module::Param, prelude::*};
-use harmonium_kernels::{Stream, add_scaled, matrix, product, select_rows, vector};
+use harmonium_kernels::{Stream, add_scaled, matrix, product, select_rows};
 
 use crate::{
-    BinaryUnits, Encoder, Moments, Rbm, Units,
+    Encoder, HiddenUnits, Moments, Rbm, Units,
     rbm::random_weight,
     tensors::{parameters, update_parameters},
     units::dot_rows,
@@ -16,7 +16,7 @@ fn layer<U: Units>(columns: usize, device: &Device, values: impl Fn(usize) -> Te
     update_parameters(blank, |position, _| values(position)).rebuilt().expect("the units are whole")
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// The same distribution, with further hidden units that have no weights.
     pub(crate) fn widened(&self, more: &H) -> Self {
         let (device, added) = (self.device(), more.states().columns());
@@ -31,19 +31,10 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         }
     }
 
-    /// The model with random weights added to its units from the `first` on. The mean inputs at these
-    /// rows stay as they were.
-    pub(crate) fn stirred(
-        &self,
-        first: usize,
-        scale: f32,
-        rows: Tensor<2>,
-        stream: Stream,
-    ) -> Self {
-        let (shape, device) = (self.weight.dims(), self.device());
-        let is_stirred =
-            vector((0..shape[1]).map(|unit| f32::from(unit >= first)).collect(), &device);
-        let noise = random_weight(shape, scale, stream, &device).val() * is_stirred.unsqueeze();
+    /// The model with random weights added, of these `sizes`. The mean inputs at these rows stay as
+    /// they were.
+    pub(crate) fn stirred(&self, sizes: Tensor<2>, rows: Tensor<2>, stream: Stream) -> Self {
+        let noise = random_weight(self.weight.dims(), 1.0, stream, &self.device()).val() * sizes;
         let [row, activity] = self.means(rows);
         let upward = product(self.visible.statistic(row.unsqueeze()), noise.clone());
         Self {

@@ -7,7 +7,7 @@
 use burn::prelude::*;
 use harmonium_kernels::{Route, Stream, Sweeper, blend, matrix, product, to_vec};
 
-use crate::{BinaryUnits, Rbm, Units, units::dot_rows};
+use crate::{HiddenUnits, Rbm, Units, gibbs::joined, units::dot_rows};
 
 /// Every β here is a column, `[rows, 1]`, so that each row can be at its own point.
 pub struct Path<'a, V, H> {
@@ -25,7 +25,7 @@ pub struct Coupling {
     with_base: Tensor<1>,
 }
 
-impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
+impl<'a, V: Units, H: HiddenUnits> Path<'a, V, H> {
     /// The path from independent units with these mean states.
     pub fn new(rbm: &'a Rbm<V, H>, visible_mean: Tensor<1>, hidden_mean: Tensor<1>) -> Self {
         let visible_base = rbm.visible.input_for_mean(visible_mean);
@@ -61,10 +61,22 @@ impl<'a, V: Units, H: BinaryUnits> Path<'a, V, H> {
 
     /// See [`Sweeper::walk`], of which this is the portable twin.
     pub fn walk(&self, hidden: Tensor<2>, route: Route<'_>, weighs: bool) -> (Tensor<2>, Vec<f64>) {
-        let (chains, device) = (hidden.dims()[0], hidden.device());
-        if let Some(sweeper) = self.sweeper(chains) {
+        if let Some(sweeper) = self.sweeper(hidden.dims()[0]) {
             return sweeper.walk(hidden, route, weighs);
         }
+        let run = |hidden, stream| self.walk_together(hidden, Route { stream, ..route }, weighs);
+        let (ends, sums): (_, Vec<Vec<f64>>) =
+            self.rbm.in_blocks(hidden, route.stream, run).into_iter().unzip();
+        (joined(ends), sums.concat())
+    }
+
+    fn walk_together(
+        &self,
+        hidden: Tensor<2>,
+        route: Route<'_>,
+        weighs: bool,
+    ) -> (Tensor<2>, Vec<f64>) {
+        let (chains, device) = (hidden.dims()[0], hidden.device());
         let beta = |step: usize| self.everywhere((route.beta)(step), chains);
         let (mut sums, mut before) = (Tensor::<1>::zeros([chains], &device), beta(0));
         let mut visible = self.sample_visible(hidden, &before, route.stream.at(0));

@@ -7,8 +7,8 @@ use harmonium_kernels::{Stream, column_sums, normal, product};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bernoulli, BinaryUnits, Encoder, Gaussian, Generative, Kind, Mixed, ModelError, Moments,
-    Tensors, Units,
+    Bernoulli, Encoder, Gaussian, Generative, HiddenUnits, Kind, Mixed, ModelError, Moments,
+    Tensors, Units, units::to_features,
 };
 
 /// The size of an [`Rbm`].
@@ -63,7 +63,7 @@ pub(crate) fn random_weight(
     ))
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// Joins two layers by random weights with the given standard deviation.
     pub fn new(visible: V, hidden: H, weight_scale: f32, stream: Stream) -> Self {
         let shape = [visible.states().columns(), hidden.states().columns()];
@@ -122,7 +122,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Encoder for Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Encoder for Rbm<V, H> {
     fn inputs(&self) -> usize {
         self.weight.dims()[0]
     }
@@ -132,14 +132,22 @@ impl<V: Units, H: BinaryUnits> Encoder for Rbm<V, H> {
     }
 
     fn encode(&self, rows: Tensor<2>) -> Tensor<2> {
-        H::probability(self.hidden_mean(rows))
+        to_features::<H, 2>(self.hidden_mean(rows))
+    }
+
+    fn activities(&self, rows: Tensor<2>) -> Tensor<2> {
+        self.hidden.activity(self.hidden_input(rows))
+    }
+
+    fn filters(&self) -> Option<Tensor<2>> {
+        let gap = H::LEVELS.map_or(1.0, |[off, on]| on - off);
+        Some(self.visible.statistic(self.weight.val().t()).t() * gap)
     }
 
     fn affine(&self) -> Option<(Tensor<2>, Tensor<1>)> {
-        let gap = H::ON - H::OFF;
-        let even = Tensor::full([self.units()], (H::ON + H::OFF) / 2.0, &self.device());
-        let weight = self.visible.statistic(self.weight.val().t()).t();
-        Some((weight * gap, self.hidden.input_for_mean(even) * -gap))
+        let [off, on] = H::LEVELS?;
+        let even = Tensor::full([self.units()], (on + off) / 2.0, &self.device());
+        Some((self.filters()?, self.hidden.input_for_mean(even) * (off - on)))
     }
 
     fn generative(&self) -> Option<&dyn Generative> {
@@ -147,7 +155,7 @@ impl<V: Units, H: BinaryUnits> Encoder for Rbm<V, H> {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Kind for Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Kind for Rbm<V, H> {
     type Config = RbmConfig;
 
     fn name() -> String {

@@ -1,9 +1,11 @@
 //! Drawing new rows from an RBM, and filling the gaps in old ones.
 
 use burn::prelude::*;
-use harmonium_kernels::{Route, Stream};
+use harmonium_kernels::{Route, Stream, bernoulli};
 
-use crate::{BinaryUnits, Encoder, Rbm, Units, path::Path, tempering::Tempering};
+use crate::{
+    Encoder, HiddenUnits, Rbm, Units, path::Path, tempering::Tempering, units::from_features,
+};
 
 /// How long, and at how many temperatures, chains run.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -22,7 +24,7 @@ impl Default for Sampling {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// The hidden states of `count` independent chains, and the swap rates between temperatures.
     ///
     /// Chains start from noise. Over the first half of the steps the weights are brought in
@@ -46,7 +48,11 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
     ) -> ([Tensor<2>; 2], Vec<f32>) {
         let device = self.device();
         let noise = |rows: usize, stream: Stream| {
-            H::sample_mean(H::mean_state(Tensor::full([rows, self.units()], 0.5, &device)), stream)
+            let halves = Tensor::full([rows, self.units()], 0.5, &device);
+            match H::LEVELS {
+                Some(_) => from_features::<H, 2>(bernoulli(halves, stream)),
+                None => self.hidden.sample(halves.zeros_like(), stream),
+            }
         };
         let scouts = self.sample_visible(noise(200, stream.named("scouts")), stream);
         let scouts = self.gibbs(scouts, (sampling.steps / 10).min(100), stream.named("scouting"));

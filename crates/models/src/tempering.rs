@@ -4,7 +4,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Route, Stream, Tempered, matrix, select_rows, to_vec, uniform};
 
 use crate::{
-    BinaryUnits, Units,
+    HiddenUnits, Units,
     path::{Coupling, Path},
 };
 
@@ -34,7 +34,7 @@ impl Tempering {
 
     /// Follows a route, whose β multiplies each rung's own. Returns the visible states at the top
     /// rung and the next hidden states of all.
-    pub fn follow<V: Units, H: BinaryUnits>(
+    pub fn follow<V: Units, H: HiddenUnits>(
         &mut self,
         path: &Path<'_, V, H>,
         hidden: Tensor<2>,
@@ -56,7 +56,7 @@ impl Tempering {
     }
 
     /// One Gibbs step at `beta` and one round of swaps, between the even or the odd pairs of rungs.
-    fn sweep<V: Units, H: BinaryUnits>(
+    fn sweep<V: Units, H: HiddenUnits>(
         &mut self,
         path: &Path<'_, V, H>,
         hidden: Tensor<2>,
@@ -69,7 +69,7 @@ impl Tempering {
         (visible.narrow(0, 0, self.chains), path.sample_hidden(coupling, beta, stream))
     }
 
-    fn swap<V: Units, H: BinaryUnits>(
+    fn swap<V: Units, H: HiddenUnits>(
         &mut self,
         path: &Path<'_, V, H>,
         coupling: Coupling,

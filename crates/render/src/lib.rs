@@ -1,11 +1,13 @@
 //! Pictures, plots and a self-contained HTML page, all from plain numbers.
 
 mod bars;
+mod logo;
 mod page;
 mod plot;
 mod tiles;
 
 pub use bars::Bars;
+pub use logo::Logo;
 pub use page::{Block, Page, Table};
 pub use plot::{Mark, Plot, Series};
 pub use tiles::Tiles;

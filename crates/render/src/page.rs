@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::{Bars, Plot, Tiles};
+use crate::{Bars, Logo, Plot, Tiles};
 
 /// Rows of text, whose first cell names the row.
 #[derive(Clone, Debug, Default)]
@@ -86,6 +86,10 @@ pub enum Block {
     Plot(String, Plot),
     /// Bars.
     Bars(String, Bars),
+    /// A sequence logo.
+    Logo(String, Logo),
+    /// A table of many narrow cells, which their shades speak for.
+    Map(String, Table),
     /// A grid of images.
     Tiles(String, Tiles),
     /// A table.
@@ -152,6 +156,12 @@ impl Block {
             }
             Self::Bars(caption, bars) => {
                 html! { figure { figcaption { (caption) } (bars.markup()) } }
+            }
+            Self::Logo(caption, logo) => {
+                html! { figure.wide { figcaption { (caption) } div.scroll { (logo.markup()) } } }
+            }
+            Self::Map(caption, table) => {
+                html! { figure.wide { figcaption { (caption) } div.scroll.map { (table.markup()) } } }
             }
             Self::Tiles(caption, tiles) => html! {
                 figure.wide {

@@ -6,8 +6,7 @@ use super::{
     quantity::Quantity,
 };
 use crate::{
-    ColumnKind, DataError, Dataset, Problem, columns::column_title, error::list, kind_at,
-    summary::tally,
+    ColumnKind, DataError, Dataset, Problem, columns::column_title, kind_at, summary::tally,
 };
 
 /// The most whole numbers that are taken for categories: in any table, and in one of 1,000 rows.
@@ -27,6 +26,7 @@ impl Coding {
             return Ok(None);
         }
         let counts = training.multiplicities();
+        let letters = whole.alphabet().map_or(0, |alphabet| alphabet.letters().len());
         let fit = |column: usize| {
             let kind = kind_at(whole.kinds(), column);
             if scheme == Scheme::Plain && !kind.is_category() {
@@ -35,32 +35,13 @@ impl Coding {
             let counted =
                 (0..training.rows()).map(|row| (training.value(row, column), counts[row]));
             let others = (0..whole.rows()).map(|row| (whole.value(row, column), 0.0));
+            // Any letter can stand anywhere in a sequence, whether or not one has yet.
+            let others = others.chain((0..letters).map(|letter| (letter as f64, 0.0)));
             let title = || column_title(whole.columns(), column);
             code(scheme, kind, &tally(counted.chain(others)), title)
         };
         let codes = (0..whole.width()).map(fit).collect::<Result<Vec<Code>, Problem>>();
         Ok(Some(Self::new(scheme, codes.map_err(|problem| problem.of(whole.name()))?)))
-    }
-
-    /// The types of the columns, in a line.
-    pub fn describe(&self, names: Option<&[String]>) -> String {
-        let is_pooled = |code: &Code| matches!(code, Code::Category(category) if category.values.len() > MOST_STATES);
-        let those = |is: &dyn Fn(&Code) -> bool| {
-            let columns = (0..self.codes().len()).filter(|&column| is(&self.codes()[column]));
-            let name = |at: usize| names.map_or((at + 1).to_string(), |names| names[at].clone());
-            let all = Vec::from_iter(columns.map(name));
-            let shown = if names.is_some() { list(&all) } else { list(&all).replace('"', "") };
-            (!all.is_empty()).then_some(shown)
-        };
-        let kinds = ["two-valued", "categorical", "numeric"]
-            .map(|name| Some(format!("{name} {}", those(&|code| code.name() == name)?)));
-        let pooled = those(&is_pooled).map(|columns| {
-            format!("all but the {} commonest levels of {columns} are pooled", MOST_STATES - 1)
-        });
-        format!(
-            "columns: {}",
-            Vec::from_iter(kinds.into_iter().chain([pooled]).flatten()).join("; ")
-        )
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod category;
 mod fit;
+mod guess;
 mod quantity;
+mod words;
 
 use std::ops::Range;
 
@@ -13,9 +15,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     category::Category,
+    guess::Estimate,
     quantity::{Quantity, round_like},
 };
-use crate::{ColumnKind, Dataset, Scaling, columns::column_title, error::list, kind_at};
+use crate::{Dataset, Scaling};
 
 /// What is made of a table's columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -106,14 +109,6 @@ impl TryFrom<Written> for Coding {
         let is_sound = columns.iter().all(is_sound);
         is_sound.then(|| Self::new(scheme, columns)).ok_or("a column's code does not hold together")
     }
-}
-
-/// What is gathered about one blank cell, over the steps of a chain.
-#[derive(Clone, Debug, Default)]
-pub struct Estimate {
-    weight: f64,
-    /// The sum of each state's probability, or of a quantity's values.
-    sums: Vec<f64>,
 }
 
 impl Coding {
@@ -230,91 +225,5 @@ impl Coding {
                 None => quantity.rounded(quantity.value(real.into())),
             },
         }
-    }
-
-    /// Adds one step of a chain to the estimate of a cell: the step's `mean` row, and the one that
-    /// it drew.
-    pub fn gather(
-        &self,
-        column: usize,
-        [mean, drawn]: [&[f32]; 2],
-        weight: f64,
-        to: &mut Estimate,
-    ) {
-        let Place { states, real } = &self.places[column];
-        to.weight += weight;
-        if let (Code::Quantity(quantity), Some(real)) = (&self.codes[column], *real) {
-            let spike = states.clone().zip(&quantity.spikes).find(|&(at, _)| drawn[at] == 1.0);
-            to.sums.resize(1, 0.0);
-            to.sums[0] += weight
-                * spike.map_or_else(|| quantity.value(drawn[real].into()), |found| found.1[0]);
-        } else {
-            to.sums.resize(states.len(), 0.0);
-            let probabilities = to.sums.iter_mut().zip(&mean[states.clone()]);
-            probabilities.for_each(|(sum, &chance)| *sum += weight * f64::from(chance));
-        }
-    }
-
-    /// The best guess at a cell: a category's likeliest level, or a quantity's mean.
-    pub fn guess(&self, column: usize, Estimate { weight, sums }: &Estimate) -> f64 {
-        let means = Vec::from_iter(sums.iter().map(|sum| sum / weight));
-        match &self.codes[column] {
-            Code::Category(category) => category.guess(&means),
-            Code::Quantity(quantity) => quantity.rounded(means[0]),
-            Code::Scaled => f64::NAN,
-        }
-    }
-
-    /// A name for each value of a coded row, from those of the columns.
-    pub fn names(&self, columns: &[String], kinds: &[ColumnKind]) -> Vec<String> {
-        let mut names = vec![String::new(); self.width()];
-        for (column, (code, place)) in self.codes.iter().zip(&self.places).enumerate() {
-            let name = &columns[column];
-            place.states.clone().for_each(|at| names[at] = format!("{name}: other"));
-            place.real.into_iter().for_each(|at| names[at].clone_from(name));
-            let own: Vec<(usize, f64)> = match code {
-                Code::Scaled => Vec::new(),
-                Code::Category(category) => {
-                    let is_pooled = category.values.len() > place.states.len();
-                    let levels = category.states.iter().copied().zip(category.values.clone());
-                    levels
-                        .filter(|(state, _)| !is_pooled || state + 1 < place.states.len())
-                        .collect()
-                }
-                Code::Quantity(quantity) => {
-                    quantity.spikes.iter().map(|s| s[0]).enumerate().collect()
-                }
-            };
-            for (state, value) in own {
-                let level = kind_at(kinds, column).spell(value);
-                names[place.states.start + state] = format!("{name}: {level}");
-            }
-        }
-        names
-    }
-
-    /// A sentence on the levels of `data` that are not known, if there are any.
-    pub fn unknown_levels(&self, data: &Dataset) -> Option<String> {
-        let (mut cells, mut examples) = (0, Vec::new());
-        data.for_rows(0..data.rows(), |row| {
-            for (column, (code, &value)) in self.codes.iter().zip(row).enumerate() {
-                if matches!(code, Code::Category(known) if value.is_finite() && known.level(value).is_none()) {
-                    cells += 1;
-                    if examples.len() < 3 && !examples.contains(&(column, value)) {
-                        examples.push((column, value));
-                    }
-                }
-            }
-        });
-        let describe = |&(column, value): &(usize, f64)| {
-            let level = list(&[kind_at(data.kinds(), column).spell(value)]);
-            format!("{level} in column {}", column_title(data.columns(), column))
-        };
-        (cells > 0).then(|| {
-            let examples = Vec::from_iter(examples.iter().map(describe)).join(", ");
-            format!(
-                "{cells} cells hold levels that the model has not met, and count as unknown: {examples}"
-            )
-        })
     }
 }

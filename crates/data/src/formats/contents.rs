@@ -1,6 +1,9 @@
 //! What every reader gives.
 
-use crate::{ColumnKind, Ids, ImageShape, Picks, Problem, source::Source, values::Values};
+use crate::{
+    ColumnKind, Ids, ImageShape, Picks, Problem, alignment::Numbering, source::Source,
+    values::Values,
+};
 
 /// What a reader found, before it has been checked.
 #[derive(Debug, Default)]
@@ -14,6 +17,8 @@ pub struct Contents {
     /// Each row's weight, as text.
     pub weights: Option<Vec<String>>,
     pub source: Option<Source>,
+    /// Only an alignment has this.
+    pub numbering: Option<Numbering>,
     /// Each row's label, which is empty where it is missing.
     pub labels: Option<Vec<String>>,
     pub label_column: Option<String>,

@@ -4,7 +4,6 @@ use crate::Problem;
 
 const SPREADSHEET: &str = "save it as .xlsx, or the sheet as \"CSV UTF-8\"";
 const UNPACK: &str = "unpack it first; only gzip and zip are unpacked here";
-const ONE_HOT: &str = "encode the sequences as numbers, and save them with numpy.save";
 
 pub const WORKBOOK: Problem = foreign("an .xls, .xlsb or .ods workbook", SPREADSHEET);
 
@@ -53,10 +52,7 @@ pub fn check_text(text: &str) -> Result<(), Problem> {
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty() && !line.starts_with(['%', '#']));
-    let (first, second) = (lines.next().unwrap_or_default(), lines.next().unwrap_or_default());
-    let is_sequence = |line: &str| {
-        !line.is_empty() && line.chars().all(|c| c.is_ascii_alphabetic() || "-.*".contains(c))
-    };
+    let first = lines.next().unwrap_or_default();
     Err(match text {
         _ if text.starts_with("##fileformat=VCF") => {
             foreign("a VCF file", "write a table of genotypes, as `plink --recode A` does")
@@ -64,8 +60,6 @@ pub fn check_text(text: &str) -> Result<(), Problem> {
         _ if text.starts_with("%%MatrixMarket") => {
             foreign("a Matrix Market file", "use scipy.io.mmread and scipy.sparse.save_npz")
         }
-        _ if text.starts_with("# STOCKHOLM") => foreign("a Stockholm alignment", ONE_HOT),
-        _ if first.starts_with('>') && is_sequence(second) => foreign("a FASTA file", ONE_HOT),
         _ if first.get(..9).is_some_and(|word| word.eq_ignore_ascii_case("@relation")) => foreign(
             "an ARFF file",
             "save it as CSV in Weka, or read it with scipy.io.arff.loadarff",

@@ -1,5 +1,6 @@
 //! One reader for each file format, and telling which one a file needs.
 
+mod alignment;
 mod arrays;
 mod binary;
 mod cifar;
@@ -62,6 +63,7 @@ fn read_unzipped(
         Format::Image => images::read_one(&read_all(reader)?),
         Format::Hdf5 => hdf5::read(read_all(reader)?, options),
         Format::Text => match read_text(reader)? {
+            text if alignment::is_alignment(&text) => alignment::read(&text, options),
             text if libsvm::is_libsvm(&text) => libsvm::read(&text, options),
             text => table::read(&text, None, options),
         },

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io::Cursor};
 
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, Reader, SheetType, Xlsx};
 
 use super::{binary::checked_size, contents::Contents, table};
 use crate::{Decimal, Problem, ReadOptions, columns::find_column, error::list};
@@ -17,7 +17,9 @@ fn malformed(cause: impl std::fmt::Display) -> Problem {
 /// Reads the sheet that is named, or else the first that is not empty.
 pub fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Contents, Problem> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(malformed)?;
-    let names = workbook.sheet_names();
+    let sheets =
+        workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let names = Vec::from_iter(sheets.map(|sheet| sheet.name.clone()));
     let wanted = options.array.as_ref().map(|name| {
         find_column(&names, name, names.len()).map_err(|_| Problem::WhichArray(list(&names)))
     });

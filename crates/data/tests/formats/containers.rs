@@ -45,7 +45,6 @@ fn other_formats_are_named_with_the_way_out() {
         (&npz(&[("xl/workbook.bin", vec![1]), ("_rels/.rels", vec![1])]), "workbook", "CSV UTF-8"),
         (b"##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t2\n", "VCF", "plink"),
         (b"% iris\n@RELATION r\n@attribute a real\n@data\n1,2\n", "ARFF", "Weka"),
-        (b">one\nACGT\n>two\nAC-T\n", "FASTA", "numpy.save"),
         (b"[{\"a\": 1}]", "JSON", "read_json"),
     ] {
         refused(read(bytes, plain()), &[name, way_out]);

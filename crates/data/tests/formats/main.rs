@@ -1,5 +1,6 @@
 //! Every format as people really save it, and as it arrives when something went wrong.
 
+mod alignments;
 mod arrays;
 mod builders;
 mod containers;

@@ -87,11 +87,11 @@ proptest! {
 
     #[test]
     fn no_damage_causes_a_panic(
-        kind in 0..4usize,
+        kind in 0..6usize,
         edits in prop::collection::vec((0..20_000usize, any::<u8>()), 0..6),
         kept in prop_oneof![Just(1.0), 0.0..1.0],
     ) {
-        let mut bytes = [HDF5, MATLAB, WORKBOOK, LIBSVM][kind].to_vec();
+        let mut bytes = [HDF5, MATLAB, WORKBOOK, LIBSVM, b">a/3-7\nMKwV-\n>b\nM-VL\n", b"# STOCKHOLM 1.0\na MKw\nb M-.\n#=GC RF xx.\n//\n"][kind].to_vec();
         let length = bytes.len();
         edits.into_iter().for_each(|(place, byte)| bytes[place % length] = byte);
         bytes.truncate((length as f64 * kept) as usize);

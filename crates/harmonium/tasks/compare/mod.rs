@@ -62,7 +62,7 @@ pub(crate) struct Side {
 
 /// At most 10,000 rows, and fewer of very wide ones, in random order.
 pub(crate) fn shuffled(rows: &Examples) -> Tensor<2> {
-    let rows = rows.drawn(Stream::new(0));
+    let rows = rows.thinned(Stream::new(0));
     let mut order = Stream::new(0).named("compare").permutation(rows.rows());
     order.truncate(MEASURED_ROWS.min((1 << 23) / rows.width()).max(200));
     rows.batch(&order).inputs

@@ -1,16 +1,15 @@
 //! The RBMs of typed columns: `mixed`, with a unit to suit each, and `potts`, with only categories.
 
 use harmonium_data::{Scale, Scheme};
-use harmonium_models::{Bernoulli, Mixed, Rbm, Sampler};
+use harmonium_models::{Mixed, Sampler};
 
 use super::{
-    goal,
-    grbm::{SIGMA_WARM_UP, sigma},
+    grbm,
+    layers::{Hidden, add_types},
     recipe::{Method, Place, Recipe},
 };
 use crate::{
     error::Result,
-    model::file::LayerTypes,
     settings::Goal,
     training::{planner::Planner, start::LayerStart},
 };
@@ -25,7 +24,7 @@ const fn recipe(
 ) -> Recipe {
     Recipe {
         name,
-        layer_types: LayerTypes::add::<Rbm<Mixed>>,
+        layer_types: add_types::<Mixed>,
         needs_labels: false,
         place: Place::Bottom,
         scheme: Some(scheme),
@@ -40,24 +39,24 @@ const fn recipe(
 }
 
 fn plan(layer: &mut Planner, has_numbers: bool) -> Result<Method> {
-    let is_distribution = goal::is_distribution(layer);
+    let hidden = Hidden::choose(layer)?;
     let (sigma, learns_sigma) =
-        if has_numbers { sigma(layer, is_distribution)? } else { (1.0, false) };
+        if has_numbers { grbm::sigma(layer, hidden)? } else { (1.0, false) };
     let visible = move |start: &LayerStart<'_>| {
         let sites = start.sites.clone().expect("these kinds code their columns");
-        let mut units = Mixed::new(sites, start.moments.mean.clone(), sigma);
+        // Half a row keeps a level that training lacks from being impossible. A score's mean is 0.
+        let mean = start.moments.mean.clone().clamp_min(0.5 / start.examples.counted_rows() as f32);
+        let mut units = Mixed::new(sites, mean, sigma);
         units.learns_sigma &= learns_sigma;
         units
     };
-    if is_distribution {
+    match (hidden.is_distribution, has_numbers) {
         // The core learns most of what a small table has to teach.
-        let (spread, least_epochs) = if has_numbers { (2.0, 20) } else { (1.0, 40) };
-        return Ok(goal::distribution(layer, spread, least_epochs, visible));
+        (true, true) => Ok(hidden.distribution(layer, 2.0, 20, visible)),
+        (true, false) => Ok(hidden.distribution(layer, 1.0, 40, visible)),
+        (false, true) => grbm::features(layer, hidden, visible),
+        (false, false) => {
+            hidden.features(layer, Sampler::Cd, |layer, _| layer.usual_pace(0.05), visible)
+        }
     }
-    let contrastive = layer.contrastive(Sampler::Cd).warm_up(SIGMA_WARM_UP);
-    let rate = if has_numbers { 0.01f64.min(1.0 / layer.units as f64) } else { 0.05 };
-    let method = Method::new(layer.pace(layer.usual_pace(rate)), move |start| {
-        start.rbm::<_, Bernoulli>(visible(start))
-    });
-    Ok(Method { contrastive, ..method })
 }

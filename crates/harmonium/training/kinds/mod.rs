@@ -1,8 +1,8 @@
 //! The kinds of model. Each has a file that holds its recipe: all that the library knows about it.
 
 mod drbm;
-mod goal;
 mod grbm;
+mod layers;
 mod mixed;
 pub mod outside;
 mod rbm;

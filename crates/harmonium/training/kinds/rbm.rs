@@ -1,22 +1,21 @@
 //! The Bernoulli RBM.
 
 use harmonium_data::{Dataset, Scale, Scaling, Summary};
-use harmonium_models::{Bernoulli, Moments, Rbm, Sampler, Units};
+use harmonium_models::{Bernoulli, Moments, Sampler, Units};
 
 use super::{
-    goal,
+    layers::{Hidden, add_types},
     recipe::{Method, Place, Recipe},
 };
 use crate::{
     error::Result,
-    model::file::LayerTypes,
     settings::Goal,
     training::{planner::Planner, start::LayerStart},
 };
 
 pub static RECIPE: Recipe = Recipe {
     name: "rbm",
-    layer_types: LayerTypes::add::<Rbm>,
+    layer_types: add_types::<Bernoulli>,
     needs_labels: false,
     place: Place::Every,
     scheme: None,
@@ -30,21 +29,23 @@ pub static RECIPE: Recipe = Recipe {
 };
 
 fn plan(layer: &mut Planner) -> Result<Method> {
-    if goal::is_distribution(layer) {
-        let method =
-            goal::distribution(layer, 1.0, 40, |start| Bernoulli::from_moments(&start.moments));
-        return Ok(Method { takes_probabilities: true, ..method });
+    let hidden = Hidden::choose(layer)?;
+    let visible = |start: &LayerStart<'_>| Bernoulli::from_moments(&start.moments);
+    if hidden.is_distribution {
+        return Ok(Method {
+            takes_probabilities: true,
+            ..hidden.distribution(layer, 1.0, 40, visible)
+        });
     }
-    let mut contrastive = layer.contrastive(Sampler::Cd);
-    let is_cd = contrastive.sampler == Sampler::Cd;
-    contrastive.sample_inputs = layer.choices.take(|s| &mut s.sample_inputs, false);
-    contrastive.mean_field =
-        is_cd && layer.choices.take_if_set(|s| &mut s.mean_field) == Some(true);
-    let pace = layer.pace(layer.usual_pace(if is_cd { 0.1 } else { 0.05 }));
-    let method = Method::new(pace, |start| {
-        start.rbm::<_, Bernoulli>(Bernoulli::from_moments(&start.moments))
-    });
-    Ok(Method { contrastive, takes_probabilities: true, ..method })
+    let usual = |layer: &Planner, sampler| {
+        layer.usual_pace(if sampler == Sampler::Cd { 0.1 } else { 0.05 })
+    };
+    let mut method = hidden.features(layer, Sampler::Cd, usual, visible)?;
+    let (contrastive, choices) = (&mut method.contrastive, &mut layer.choices);
+    contrastive.sample_inputs = choices.take(|s| &mut s.sample_inputs, false);
+    contrastive.mean_field = contrastive.sampler == Sampler::Cd
+        && choices.take_if_set(|s| &mut s.mean_field) == Some(true);
+    Ok(Method { takes_probabilities: true, ..method })
 }
 
 fn advise(rows: &Dataset, scaling: &Scaling, summary: &Summary) -> Option<&'static str> {

@@ -61,6 +61,8 @@ pub struct Method {
     pub contrastive: ContrastiveConfig,
     /// Which epoch is kept, unless the user says.
     pub keep: Keep,
+    /// Whether it is good only once its rate has fallen, so that by default nothing ends it sooner.
+    pub runs_to_end: bool,
     /// Whether the layer's input must lie within [0, 1].
     pub takes_probabilities: bool,
     /// Whether it follows Adam, which keeps two more numbers for each weight.
@@ -84,6 +86,7 @@ impl Method {
             pace,
             contrastive: ContrastiveConfig::default(),
             keep: Keep::Last,
+            runs_to_end: false,
             takes_probabilities: false,
             uses_adam: false,
             rungs: 0,

@@ -42,7 +42,7 @@ fn for_pieces<T: Send>(values: ArrayViewMut2<'_, T>, visit: impl Fn([usize; 2], 
 
 /// Lets `edit` change each piece of each row: in place, or on a copy if the tensor is shared.
 #[inline(always)]
-fn edit<const D: usize>(
+pub fn edit<const D: usize>(
     tensor: Tensor<D>,
     edit: impl Fn([usize; 2], &mut [f32]) + Sync,
 ) -> Tensor<D> {

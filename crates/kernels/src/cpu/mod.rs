@@ -9,6 +9,7 @@ mod mixture;
 mod pairs;
 mod pooling;
 mod product;
+mod rectified;
 mod sparse;
 mod sweep;
 mod threads;
@@ -28,6 +29,7 @@ pub use groups::{log_sum_exp, sample_softmax, softmax};
 pub use mixture::posterior;
 pub use pooling::pool_patches;
 pub use product::{add_products, product};
+pub use rectified::rectified;
 pub use sweep::sweeper;
 
 use crate::Vectors;

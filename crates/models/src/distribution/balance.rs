@@ -9,7 +9,7 @@ use burn::prelude::*;
 use harmonium_kernels::{product, vector};
 
 use super::population::Population;
-use crate::{BinaryUnits, Components, Rbm, Units, likelihood::to_doubles};
+use crate::{Components, HiddenUnits, Rbm, Units, likelihood::to_doubles};
 
 /// The most directions. The noise of n chains costs about 1/2n nat for each.
 pub const DIRECTIONS: usize = 16;
@@ -17,7 +17,7 @@ const ROUNDS: usize = 30;
 /// The chains no longer stand for a model whose weights for them are this much less even.
 const LEAST_EVENNESS: f64 = 0.3;
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is,
     /// and come back with the weights that make them stand for the new one.
     pub(super) fn balanced(

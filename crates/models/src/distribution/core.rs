@@ -8,10 +8,11 @@ use super::{
     metric::{Change, Metric},
 };
 use crate::{
-    BinaryUnits, Encoder, Moments, Rbm, Units,
+    Encoder, HiddenUnits, Rbm, Units,
     likelihood::{log_sum_exp, to_doubles},
     tensors::{parameters, update_parameters},
     train::Phase,
+    units::idle,
 };
 
 /// The steps of L-BFGS: while σ is held, and then with all parameters free.
@@ -28,14 +29,14 @@ pub struct Problem<'a, V, H> {
     pub penalty: f32,
 }
 
-impl<V: Units, H: BinaryUnits> Problem<'_, V, H> {
+impl<V: Units, H: HiddenUnits> Problem<'_, V, H> {
     /// The likeliest core of a model with so many hidden units: at most 12 of them, and fewer for wide
     /// rows, since each doubles the work. Blanks make this stochastic expectation maximisation.
     pub fn fit(&self, visible: V, units: usize, stream: Stream) -> Rbm<V, H> {
         let (width, device) = (visible.states().columns(), visible.devices().remove(0));
         let most = ((1usize << 22) / width).clamp(1 << 4, 1 << 12).ilog2() as usize;
-        let even = Moments::constant(units.min(most), (H::ON + H::OFF) / 2.0, &device);
-        let start = Rbm::new(visible, H::from_moments(&even), 0.1, stream.named("weights"));
+        let even = idle(units.min(most), 0.5, &device);
+        let start = Rbm::new(visible, even, 0.1, stream.named("weights"));
         let mut rounds = 0..;
         let mut run = |rbm: Rbm<V, H>, steps: usize| {
             let each = if self.has_blanks { STEPS_PER_DRAW } else { steps };
@@ -108,7 +109,7 @@ impl<V: Units, H: BinaryUnits> Problem<'_, V, H> {
 }
 
 /// A phase's mean derivative of −energy by every parameter, in their order.
-fn means<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>, phase: &Phase) -> Vec<f64> {
+fn means<V: Units, H: HiddenUnits>(rbm: &Rbm<V, H>, phase: &Phase) -> Vec<f64> {
     let Term { scale, left, right } = phase.correlation(1.0);
     let mut all = Vec::from_iter(to_vec(product(left, right) * scale).into_iter().map(f64::from));
     let layers = [
@@ -125,7 +126,7 @@ fn means<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>, phase: &Phase) -> Vec<f64> {
 }
 
 /// ln Z and its gradient, from every hidden state.
-fn model_means<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>) -> (f64, Vec<f64>) {
+fn model_means<V: Units, H: HiddenUnits>(rbm: &Rbm<V, H>) -> (f64, Vec<f64>) {
     let (mut log_sums, mut parts) = (Vec::new(), Vec::new());
     for hidden in rbm.hidden.states().chunks(rbm.inputs(), &rbm.device()) {
         let (phase, log_weights) = Phase::exact(rbm, hidden);

@@ -9,12 +9,14 @@ use harmonium_kernels::Stream;
 
 use super::population::Population;
 use crate::{
-    Annealing, BinaryUnits, Encoder, Estimate, Kind, ModelError, Moments, Rbm, RbmConfig, Tensors,
-    Units, likelihood::to_doubles,
+    Annealing, Encoder, Estimate, HiddenUnits, Kind, ModelError, Rbm, RbmConfig, Tensors, Units,
+    likelihood::to_doubles, units::idle,
 };
 
 /// The Gibbs steps in each model on the way. Fewer would take less time than preparing the model.
 const STEPS_PER_LEVEL: usize = 5;
+/// The most chains that climb together. More would not stay in the cache.
+const TOGETHER: usize = 2048;
 /// How often a unit without weights is on.
 const IDLE_ACTIVITY: f32 = 0.3;
 
@@ -29,7 +31,7 @@ fn rung_epochs() -> impl Iterator<Item = usize> {
     (0..usize::BITS - 1).map(|power| (1 << power) + 1)
 }
 
-impl<V: Units, H: BinaryUnits> Ladder<V, H> {
+impl<V: Units, H: HiddenUnits> Ladder<V, H> {
     /// The ladder that leads to `top`, the model after `epoch`, if `saved` has one.
     pub fn load(
         saved: &Tensors,
@@ -71,14 +73,9 @@ impl<V: Units, H: BinaryUnits> Ladder<V, H> {
 
     /// The core, with idle units added up to this number.
     pub fn foot(&self, units: usize) -> Rbm<V, H> {
-        let idle = H::OFF + IDLE_ACTIVITY * (H::ON - H::OFF);
         match units - self.core.units() {
             0 => self.core.clone(),
-            more => self.core.widened(&H::from_moments(&Moments::constant(
-                more,
-                idle,
-                &self.core.device(),
-            ))),
+            more => self.core.widened(&idle(more, IDLE_ACTIVITY, &self.core.device())),
         }
     }
 
@@ -109,7 +106,7 @@ pub struct Way<V, H> {
     levels: Vec<usize>,
 }
 
-impl<V: Units, H: BinaryUnits> Way<V, H> {
+impl<V: Units, H: HiddenUnits> Way<V, H> {
     /// Chains at the top, and the least evenness that their weights had at any stop. If it
     /// `resamples`, weights that have grown uneven by a stop are evened out there.
     pub fn climb(
@@ -118,7 +115,7 @@ impl<V: Units, H: BinaryUnits> Way<V, H> {
         resamples: bool,
         stream: Stream,
     ) -> Result<(Population, f64), ModelError> {
-        let (visible, log_partition) = self.core.sample_exactly(count, stream.named("core"))?;
+        let (visible, log_partition) = self.core.sample_core(count, stream.named("core"))?;
         let (mut chains, mut least) = (Population::exact(visible, log_partition), 1f64);
         let mut from = &self.core;
         for (leg, (pair, &levels)) in self.stops.windows(2).zip(&self.levels).enumerate() {
@@ -148,18 +145,29 @@ impl<V: Units, H: BinaryUnits> Way<V, H> {
         let [foot, core] =
             [&self.stops[0], &self.core].map(|rbm| rbm.free_energy(chains.visible.clone()));
         chains.reweigh(&to_doubles(foot - core));
-        Ok(Estimate::reverse(self.core.exact_log_partition()?, &chains.log_weights))
+        Ok(Estimate::reverse(self.core.sample_core(1, stream)?.1, &chains.log_weights))
     }
 }
 
 /// Takes chains that stand for the model `from` along the line between two `ends`.
-fn walk<V: Units, H: BinaryUnits>(
+fn walk<V: Units, H: HiddenUnits>(
     chains: &mut Population,
     from: &Rbm<V, H>,
     ends: [&Rbm<V, H>; 2],
     levels: usize,
     stream: Stream,
 ) {
+    if chains.log_weights.len() > TOGETHER {
+        let blocks = chains.visible.clone().split(TOGETHER, 0).into_iter().enumerate();
+        let blocks = blocks.map(|(number, visible)| {
+            let mut block = Population::exact(visible, 0.0);
+            walk(&mut block, from, ends, levels, stream.named("block").at(number));
+            (block.visible, block.log_weights)
+        });
+        let (visible, rises): (_, Vec<Vec<f64>>) = blocks.unzip();
+        chains.visible = Tensor::cat(visible, 0);
+        return chains.reweigh(&rises.concat());
+    }
     let mut before = from.free_energy(chains.visible.clone());
     let mut rises = before.zeros_like();
     for level in 1..=levels {

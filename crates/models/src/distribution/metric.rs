@@ -7,7 +7,7 @@
 use burn::prelude::*;
 use harmonium_kernels::{Term, add_products, matrix, product, to_vec, vector};
 
-use crate::{BinaryUnits, Components, Rbm, Units};
+use crate::{Components, HiddenUnits, Rbm, Units};
 
 /// The components of each layer that are damped: to the variance of the last one, or of a fair coin.
 const DAMPED: usize = 32;
@@ -72,12 +72,23 @@ pub struct Metric {
     dampers: [Damper; 2],
     /// For each pair of first directions, the share of the gradient that is given back.
     restored: Tensor<2>,
+    /// For real hidden units, a factor on each unit of each layer, as rows. The rest works on the
+    /// states times these.
+    gains: Option<[Tensor<2>; 2]>,
 }
 
 impl Metric {
     /// The metric of a model at some rows of the data.
-    pub fn new<V: Units, H: BinaryUnits>(rbm: &Rbm<V, H>, rows: Tensor<2>) -> Self {
-        let states = [rbm.visible.statistic(rows.clone()), rbm.hidden_mean(rows)];
+    pub fn new<V: Units, H: HiddenUnits>(rbm: &Rbm<V, H>, rows: Tensor<2>) -> Self {
+        let mut states = [rbm.visible.statistic(rows.clone()), rbm.hidden_mean(rows)];
+        let gains = H::LEVELS.is_none().then(|| {
+            let [visible, hidden] = states.clone().map(|all| all.var_bias(0));
+            // A rare level gets longer steps, though less so than Newton's method would give it.
+            [((visible + 0.005) * 4.0).powf_scalar(-0.25), (hidden + 1.0).sqrt().recip()]
+        });
+        if let Some(gains) = &gains {
+            states = [0, 1].map(|side| states[side].clone() * gains[side].clone());
+        }
         let dampers @ [visible, hidden] = &states.clone().map(Damper::new);
 
         // Damping both sides takes their positions to vary independently. Across two clusters they
@@ -93,11 +104,25 @@ impl Metric {
             let due = visible.level * hidden.level / (2.0 * variance).max(1e-6);
             (due.min(a.max(b)) - a * b).max(0.0)
         });
-        Self { restored: matrix(restored.collect(), shape, &device), dampers: dampers.clone() }
+        Self {
+            restored: matrix(restored.collect(), shape, &device),
+            dampers: dampers.clone(),
+            gains,
+        }
     }
 
     /// The step for a gradient. The map is linear and positive definite.
-    pub fn step(&self, Change { weight, inputs: [by_visible, by_hidden] }: Change) -> Change {
+    pub fn step(&self, gradient: Change) -> Change {
+        self.scaled(self.damped(self.scaled(gradient)))
+    }
+
+    fn scaled(&self, Change { weight, inputs }: Change) -> Change {
+        let Some(gains @ [visible, hidden]) = &self.gains else { return Change { weight, inputs } };
+        let inputs = [0, 1].map(|side| inputs[side].clone() * gains[side].clone());
+        Change { weight: weight * visible.clone().t() * hidden.clone(), inputs }
+    }
+
+    fn damped(&self, Change { weight, inputs: [by_visible, by_hidden] }: Change) -> Change {
         let [visible, hidden] = &self.dampers;
         let outer = |left: &Tensor<2>, right: &Tensor<2>| Term {
             scale: -1.0,

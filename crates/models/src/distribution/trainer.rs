@@ -3,16 +3,21 @@
 use std::{any::Any, sync::Arc};
 
 use burn::prelude::*;
-use harmonium_kernels::{Stream, matrix, normal, on_worker, to_vec, vector};
+use harmonium_kernels::{on_worker, to_vec, vector};
 
 use super::{
-    balance::DIRECTIONS, core, ladder::Ladder, metric::Metric, population::Population,
+    balance::DIRECTIONS,
+    core,
+    ladder::Ladder,
+    metric::Metric,
+    population::Population,
+    rows::{at_most, observe, some},
     update::Update,
 };
 use crate::{
-    Annealing, BinaryUnits, Effort, Encoder, Examples, Generative, Layer, ModelError, Moments,
-    Pace, Rbm, States, Takes, Tensors, Trainer, Units,
-    error::{require, require_some},
+    Annealing, Effort, Encoder, Examples, Generative, HiddenUnits, Layer, ModelError, Pace, Rbm,
+    States, Takes, Tensors, Trainer, Units,
+    error::{require, require_some, require_strength},
     likelihood::mean_and_deviation,
     train::has_diverged,
 };
@@ -29,11 +34,6 @@ const EVENNESS: f64 = 0.6;
 /// The kept model is balanced by this many chains for each that training had.
 const BALANCING_CHAINS: usize = 8;
 
-/// The deviation of the noise on real values.
-const NOISE: f32 = 0.02;
-/// Rows with blanks are repeated until there are about this many.
-const REDRAWN_ROWS: usize = 3000;
-
 /// The settings of [`Equilibrium`].
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
 #[non_exhaustive]
@@ -44,11 +44,13 @@ pub struct EquilibriumConfig {
     pub gibbs_steps: usize,
     /// The standard deviation of the first weights outside the core: 0.05 by default.
     pub weight_scale: f32,
+    /// As in [`ContrastiveConfig`](crate::ContrastiveConfig). The default is 0.
+    pub motif_penalty: f32,
 }
 
 impl Default for EquilibriumConfig {
     fn default() -> Self {
-        Self { chains: 256, gibbs_steps: 5, weight_scale: 0.05 }
+        Self { chains: 256, gibbs_steps: 5, weight_scale: 0.05, motif_penalty: 0.0 }
     }
 }
 
@@ -69,18 +71,18 @@ pub struct Equilibrium<V, H> {
     log_partition: Option<f64>,
 }
 
-impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
-    /// A trainer for these visible units and so many hidden ones.
+impl<V: Units, H: HiddenUnits> Equilibrium<V, H> {
+    /// A trainer for these two layers, of which the hidden one is untrained.
     pub fn new(
         visible: V,
-        units: usize,
+        hidden: H,
         pace: Pace,
         config: EquilibriumConfig,
     ) -> Result<Self, ModelError> {
         pace.check()?;
         require_some(config.gibbs_steps, "gibbs-steps")?;
         require(config.chains >= 10, "chains", "at least 10 for this goal", config.chains as f64)?;
-        let hidden = H::from_moments(&Moments::constant(units, 0.5, &visible.devices()[0]));
+        require_strength(config.motif_penalty, "motif-penalty")?;
         let rbm = Rbm::new(visible, hidden, 0.0, pace.stream);
         Ok(Self { rbm, pace, config, gain: 0.01, epochs: 0, climbed: None, log_partition: None })
     }
@@ -88,54 +90,6 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
     /// The model as it stands.
     pub fn model(&self) -> &Rbm<V, H> {
         &self.rbm
-    }
-
-    /// Rows of the `examples` as states, with any blanks drawn by `rbm`. Real values get a little noise,
-    /// which keeps σ from shrinking to nothing on a column of few values.
-    fn observe(
-        rbm: &Rbm<V, H>,
-        examples: &Examples,
-        rows: &[usize],
-        effort: Effort,
-        stream: Stream,
-    ) -> Tensor<2> {
-        let mut rows = examples.batch(rows).inputs;
-        if let Some(inference) = examples.inference(effort, stream.named("blanks")) {
-            rows = rbm.complete(rows, &inference);
-        }
-        match rbm.visible.states() {
-            States::Real { deviations } => normal(rows, deviations.full_like(NOISE), stream),
-            States::Mixed { sites, .. } if !sites.gates.is_empty() => {
-                let (shape, mut values) = (rows.dims(), to_vec(rows));
-                for (row, start) in values.chunks_exact_mut(shape[1]).zip((0..).step_by(shape[1])) {
-                    for (real, gate) in sites.reals() {
-                        let size = NOISE * gate.map_or(1.0, |gate| row[gate]);
-                        row[real] += size * stream.normal((start + real) as u32);
-                    }
-                }
-                matrix(values, shape, &rbm.device())
-            }
-            States::Binary { .. } | States::OneHot { .. } | States::Mixed { .. } => {
-                rbm.sample_inputs(rows, stream)
-            }
-        }
-    }
-
-    /// At most so many of the rows, and fewer if they are very wide.
-    fn most(examples: &Examples, most: usize) -> usize {
-        most.min(((1 << 24) / examples.width()).max(100)).min(examples.counted_rows())
-    }
-
-    /// That many of the rows, as states.
-    fn some(rbm: &Rbm<V, H>, examples: &Examples, most: usize, stream: Stream) -> Tensor<2> {
-        let examples = examples.drawn(stream);
-        let mut chosen = stream.subset(Self::most(&examples, most), examples.rows());
-        // The blanks of a few rows are drawn several times over, so that one draw is not learned.
-        if examples.inference(Effort::QUICK, stream).is_some() {
-            let room = most.min(REDRAWN_ROWS).min((1 << 22) / examples.width());
-            chosen = chosen.repeat((room / chosen.len()).max(1));
-        }
-        Self::observe(rbm, &examples, &chosen, Effort::QUICK, stream.named("states"))
     }
 
     /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
@@ -149,6 +103,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         let (core, later) = ((rows / 25.0).min(16.0), (weights / rows / 50.0).max(1.0));
         match self.rbm.visible.states() {
             states if !states.has_density() => [core, later.min(core)],
+            _ if H::LEVELS.is_none() => [0.0, 0.0],
             States::Mixed { .. } => [1.0, 1.0],
             _ => [0.1, 0.1],
         }
@@ -157,14 +112,17 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
     fn fit_core(&mut self, examples: &Examples) -> Ladder<V, H> {
         let stream = self.pace.stream.named("core");
         let rows = |core: &Rbm<V, H>, round: usize| {
-            Self::some(core, examples, 10_000, stream.named("rows").at(round))
+            some(core, examples, 10_000, stream.named("rows").at(round))
         };
         let problem = core::Problem {
             rows: &rows,
             has_blanks: examples.inference(Effort::QUICK, stream).is_some(),
-            penalty: self.penalties(examples)[0] / Self::most(examples, 10_000) as f32,
+            penalty: self.penalties(examples)[0] / at_most(examples, 10_000) as f32,
         };
-        let core = problem.fit(self.rbm.visible.clone(), self.rbm.units(), stream);
+        let core = match H::LEVELS {
+            Some(_) => problem.fit(self.rbm.visible.clone(), self.rbm.units(), stream),
+            None => problem.fit_linear(&self.rbm),
+        };
         let ladder = Ladder { core, rungs: Vec::new() };
         self.rbm = ladder.foot(self.rbm.units());
         ladder
@@ -193,7 +151,7 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         }
         let (annealing, stream) =
             (Annealing::default().runs(64), self.pace.stream.named("reverse"));
-        let rows = Self::some(&self.rbm, examples, annealing.runs, stream);
+        let rows = some(&self.rbm, examples, annealing.runs, stream);
         let way = ladder.way(&self.rbm, CLIMB, Rbm::clone);
         let reverse = way.anneal(Some(rows), annealing, stream.at(self.epochs))?;
         Ok(chains.log_partition().max(reverse.log_partition - 2.0 * reverse.log_partition_se))
@@ -209,11 +167,17 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         let (stream, is_first) =
             (self.pace.stream.named("epoch").at(self.epochs), self.epochs == 1);
         if is_first {
-            let (idle, scale) = (ladder.core.units(), self.config.weight_scale);
-            self.rbm = self.rbm.stirred(idle, scale, chains.visible, stream.named("weights"));
+            let (scale, stream) = (self.config.weight_scale, stream.named("weights"));
+            let sizes =
+                (0..self.rbm.units()).map(|unit| scale * f32::from(unit >= ladder.core.units()));
+            let sizes = vector(sizes.collect(), &self.rbm.device()).unsqueeze();
+            self.rbm = match H::LEVELS {
+                Some(_) => self.rbm.stirred(sizes, chains.visible, stream),
+                None => self.rbm.stirred_linear(scale, chains.visible, stream),
+            };
             chains = self.fresh(ladder)?;
         }
-        let rows = Self::some(&self.rbm, examples, 2000, stream.named("balance"));
+        let rows = some(&self.rbm, examples, 2000, stream.named("balance"));
         let counted = chains.evenness() * self.config.chains as f64;
         (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains, counted as usize / 3);
         // A rung that is out of balance would make the weights of every later climb uneven.
@@ -223,19 +187,14 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
         let unweighted = Population::exact(chains.visible.clone(), 0.0);
         let anchor = self.rbm.balanced(rows, &unweighted, DIRECTIONS).1.log_weights;
 
-        let batches = examples.counted_rows().div_ceil(self.pace.batch);
-        let passes = UPDATES.div_ceil(batches);
-        let (pace, before) =
-            (self.pace.epochs((self.pace.epochs - 1).max(1) * passes), (self.epochs - 1) * passes);
-        let steps = (1..=passes).flat_map(|pass| {
-            let drawn = examples.drawn(stream.named("rows").at(pass));
-            pace.steps(before + pass, drawn.rows()).map(move |step| (step, drawn.clone()))
-        });
+        let pace = self.pace.epochs((self.pace.epochs - 1).max(1));
+        let steps = Vec::from_iter(pace.passes(self.epochs, examples, UPDATES));
+        let unaveraged = steps.len() * 3 / 4;
         let decay =
             self.penalties(examples)[1] / examples.counted_rows() as f32 + pace.weight_decay;
 
         let measure = |own: &Self, done: usize| {
-            Metric::new(&own.rbm, Self::some(&own.rbm, examples, 2000, stream.at(done)))
+            Metric::new(&own.rbm, some(&own.rbm, examples, 2000, stream.at(done)))
         };
         let (mut metric, mut mean) = (measure(self, 0), self.rbm.clone());
         for (done, (step, drawn)) in (1..).zip(steps) {
@@ -245,25 +204,27 @@ impl<V: Units, H: BinaryUnits> Equilibrium<V, H> {
             }
             chains.soften(&anchor, EVENNESS);
             let inputs = step.stream.named("inputs");
-            let batch = Self::observe(&self.rbm, &drawn, &step.rows, Effort::TRAINING, inputs);
+            let batch = observe(&self.rbm, &drawn, &step.rows, Effort::TRAINING, inputs);
             let (length, gibbs_steps) = (step.rate * self.gain, self.config.gibbs_steps);
-            let update = Update { metric: &metric, length, decay, gibbs_steps };
-            let rises;
-            (self.rbm, rises) = update.apply(&self.rbm, batch, &mut chains, step.stream);
-
-            let shortfall = (step.rate / mean_and_deviation(&rises).1 as f32).clamp(1e-3, 3.0);
+            let motif_penalty = self.config.motif_penalty;
+            let update = Update { metric: &metric, length, decay, motif_penalty, gibbs_steps };
+            let mut shortfall = 1e-3;
+            if let Some((next, rises)) = update.apply(&self.rbm, batch, &mut chains, step.stream) {
+                self.rbm = next;
+                shortfall = (step.rate / mean_and_deviation(&rises).1 as f32).clamp(1e-3, 3.0);
+            }
             self.gain = (self.gain * shortfall.powf(0.1)).min(pace.rate.recip());
-            let averaged = done.saturating_sub(passes * batches * 3 / 4);
+            let averaged = done.saturating_sub(unaveraged);
             if averaged > 0 {
                 mean = mean.towards(&self.rbm, 1.0 / averaged as f32);
             }
         }
-        self.rbm = mean;
+        self.rbm = mean.normalisable();
         Ok(())
     }
 }
 
-impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
+impl<V: Units, H: HiddenUnits> Trainer for Equilibrium<V, H> {
     fn epoch(&mut self, number: usize, examples: &Examples) -> Result<(), ModelError> {
         on_worker(|| {
             let mut ladder = match self.climbed.take() {
@@ -326,8 +287,7 @@ impl<V: Units, H: BinaryUnits> Trainer for Equilibrium<V, H> {
             };
             // Few chains that count can still set the first directions, which part the clusters.
             let directions = (evenness * count as f64) as usize / 12;
-            let balanced =
-                rbm.balanced(Self::some(rbm, examples, 10_000, stream), &chains, directions).0;
+            let balanced = rbm.balanced(some(rbm, examples, 10_000, stream), &chains, directions).0;
             Ok(Some(Arc::new(balanced) as Arc<dyn Layer>))
         })
     }

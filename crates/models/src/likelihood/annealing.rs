@@ -8,7 +8,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Route, Stream, select_rows};
 
 use super::{Estimate, to_doubles};
-use crate::{BinaryUnits, Rbm, Units, path::Path};
+use crate::{HiddenUnits, Rbm, Units, path::Path};
 
 /// The effort spent on annealing.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -27,7 +27,7 @@ impl Default for Annealing {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// Estimates ln Z, starting from independent units that match `rows`. When it errs, it tends
     /// to be too low, which flatters the model.
     pub fn anneal(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate {
@@ -89,7 +89,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
 
 /// Takes chains along the path, and returns their last visible states and the logarithms of their
 /// weights.
-fn walk<V: Units, H: BinaryUnits>(
+fn walk<V: Units, H: HiddenUnits>(
     path: &Path<'_, V, H>,
     visible: Tensor<2>,
     steps: usize,

@@ -4,12 +4,12 @@ use burn::prelude::*;
 use harmonium_kernels::Stream;
 
 use super::{log_sum_exp, to_doubles};
-use crate::{BinaryUnits, Encoder, ModelError, Rbm, States, Units};
+use crate::{Encoder, HiddenUnits, ModelError, Rbm, States, Units};
 
 /// The most states over which ln Z is summed exactly.
 pub const MAX_STATES: usize = 1 << 26;
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// ln Z, summed over every state of whichever layer has fewer.
     pub fn exact_log_partition(&self) -> Result<f64, ModelError> {
         Ok(log_sum_exp(&Vec::from_iter(self.log_weights()?.map(|chunk| log_sum_exp(&chunk)))))

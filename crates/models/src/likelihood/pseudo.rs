@@ -4,7 +4,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, matrix, to_vec};
 
 use super::{log_sum_exp, to_doubles};
-use crate::{BinaryUnits, Rbm, Sites, States, Units};
+use crate::{HiddenUnits, Rbm, Sites, States, Units};
 
 /// The columns tried in each row. In wider rows they stand for the rest.
 const COLUMNS: usize = 64;
@@ -12,7 +12,7 @@ const COLUMNS: usize = 64;
 /// of normal densities, for which steps of one deviation are exact to nine digits.
 const REACH: i16 = 24;
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// Each row's pseudo-log-likelihood, in nats. It is exact for up to 64 columns, and for more is
     /// an unbiased estimate from 64 of them.
     pub fn pseudo_log_likelihood(&self, rows: Tensor<2>, stream: Stream) -> Vec<f64> {

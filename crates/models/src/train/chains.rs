@@ -1,13 +1,13 @@
 //! The negative phase: the ways to estimate the model's half of the gradient.
 
 use burn::prelude::*;
-use harmonium_kernels::{Route, Stream, select_rows};
+use harmonium_kernels::{Route, Stream};
 
 use super::{
     config::{ContrastiveConfig, Sampler},
     phase::Phase,
 };
-use crate::{BinaryUnits, Encoder, ModelError, Rbm, Units, path::Path, tempering::Tempering};
+use crate::{Encoder, HiddenUnits, ModelError, Rbm, Units, path::Path, tempering::Tempering};
 
 /// The most hidden states in an exact gradient.
 const MAX_EXACT_STATES: usize = 1 << 16;
@@ -21,7 +21,7 @@ pub struct Chains {
 }
 
 impl Chains {
-    pub fn new<V: Units, H: BinaryUnits>(
+    pub fn new<V: Units, H: HiddenUnits>(
         rbm: &Rbm<V, H>,
         config: ContrastiveConfig,
         batch: usize,
@@ -45,7 +45,7 @@ impl Chains {
     }
 
     /// Moves the chains on. Tempering leads towards independent units with the given mean states.
-    pub fn advance<V: Units, H: BinaryUnits>(
+    pub fn advance<V: Units, H: HiddenUnits>(
         &mut self,
         rbm: &Rbm<V, H>,
         data: &Phase,
@@ -70,14 +70,15 @@ impl Chains {
             Sampler::Cd => {
                 let batch = data.hidden.dims()[0];
                 let starts = (0..batch).cycle().take(self.config.chains.unwrap_or(batch));
-                run(H::sample_mean(
-                    select_rows(data.hidden.clone(), &Vec::from_iter(starts)),
+                run(data.sample_hidden(
+                    &rbm.hidden,
+                    Some(&Vec::from_iter(starts)),
                     stream.named("h"),
                 ))
             }
             Sampler::Pcd => {
                 let phase = run(self.hidden.clone());
-                self.hidden = H::sample_mean(phase.hidden.clone(), stream.named("h"));
+                self.hidden = phase.sample_hidden(&rbm.hidden, None, stream.named("h"));
                 phase
             }
             Sampler::Pt => {

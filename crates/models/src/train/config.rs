@@ -70,6 +70,13 @@ pub struct ContrastiveConfig {
     /// A layer's parameters after its first, such as σ, reach the full rate only once the rate times
     /// the number of updates comes to this. Learned at once, σ explains the data before any weight can.
     pub warm_up: f32,
+    /// λ in a penalty of λ/2 · Σᵤ (Σᵢ |wᵢᵤ|)² over the number of inputs, which leaves each hidden unit
+    /// with few large weights.
+    pub motif_penalty: f32,
+    /// Takes steps by Adam, which real hidden units need. It has its own momentum.
+    pub adam: bool,
+    /// An epoch repeats its pass over the rows until it has made so many updates. The default is 1.
+    pub least_updates: usize,
 }
 
 impl Default for ContrastiveConfig {
@@ -85,6 +92,9 @@ impl Default for ContrastiveConfig {
             mean_field: false,
             sample_inputs: false,
             warm_up: 0.0,
+            motif_penalty: 0.0,
+            adam: false,
+            least_updates: 1,
         }
     }
 }
@@ -100,6 +110,7 @@ impl ContrastiveConfig {
             "at least 0 and below 1",
             self.momentum,
         )?;
+        require_strength(self.motif_penalty, "motif-penalty")?;
         self.sparsity.as_ref().map_or(Ok(()), Sparsity::check)
     }
 }

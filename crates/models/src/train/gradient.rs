@@ -3,10 +3,10 @@
 //! ∂ ln p(data)/∂W = ⟨statistic(v) hᵀ⟩ over the data − ⟨statistic(v) hᵀ⟩ over the model.
 
 use burn::prelude::*;
-use harmonium_kernels::Term;
+use harmonium_kernels::{Term, product};
 
 use super::phase::Phase;
-use crate::{BinaryUnits, Rbm, Units};
+use crate::{HiddenUnits, Rbm, Units, units::dot_rows};
 
 pub struct Gradient<'a> {
     data: &'a Phase,
@@ -18,7 +18,7 @@ pub struct Gradient<'a> {
 }
 
 impl<'a> Gradient<'a> {
-    pub fn new<V: Units, H: BinaryUnits>(
+    pub fn new<V: Units, H: HiddenUnits>(
         rbm: &Rbm<V, H>,
         data: &'a Phase,
         model: &'a Phase,
@@ -41,6 +41,26 @@ impl<'a> Gradient<'a> {
     ) -> Self {
         let visible_offset = visible.statistic(visible_mean.unsqueeze()).squeeze_dim(0);
         Self { offsets: Some([visible_offset, hidden_mean]), ..self }
+    }
+
+    /// Under centring, the model with biases that take back what a `change` in its weights has added
+    /// to the mean input.
+    pub fn recentred<V: Units, H: HiddenUnits>(
+        &self,
+        rbm: Rbm<V, H>,
+        change: Option<Tensor<2>>,
+    ) -> Rbm<V, H> {
+        let Some(([visible_offset, hidden_offset], change)) = self.offsets.clone().zip(change)
+        else {
+            return rbm;
+        };
+        Rbm {
+            visible: rbm.visible.shifted(-dot_rows(change.clone(), hidden_offset)),
+            hidden: rbm
+                .hidden
+                .shifted(-product(visible_offset.unsqueeze(), change).squeeze_dim::<1>(0)),
+            weight: rbm.weight,
+        }
     }
 
     /// `rate` times the gradient of the weights. It stays a sum of low-rank products, so that one

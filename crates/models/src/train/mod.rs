@@ -6,6 +6,7 @@ mod config;
 mod contrastive;
 mod descent;
 mod gradient;
+mod motifs;
 mod pace;
 mod phase;
 mod trainer;
@@ -19,4 +20,4 @@ pub use self::{
     pace::{Pace, Schedule},
     trainer::{Takes, Trainer},
 };
-pub(crate) use self::{phase::Phase, trainer::has_diverged};
+pub(crate) use self::{motifs::Pull, phase::Phase, trainer::has_diverged};

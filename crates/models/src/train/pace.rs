@@ -4,7 +4,7 @@ use harmonium_kernels::Stream;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ModelError,
+    Examples, ModelError,
     error::{require, require_some, require_strength},
 };
 
@@ -96,6 +96,23 @@ impl Pace {
                 stream: self.stream.named("step").at(done),
                 is_checked: (batches - 1 - within).is_multiple_of(500),
             }
+        })
+    }
+
+    /// The updates of an epoch that passes over the examples until it has made at least so many. Each
+    /// comes with its pass's rows, which have equal weights.
+    pub(crate) fn passes(
+        self,
+        epoch: usize,
+        examples: &Examples,
+        least: usize,
+    ) -> impl Iterator<Item = (Step, Examples)> {
+        let passes = least.div_ceil(examples.counted_rows().div_ceil(self.batch).max(1)).max(1);
+        let (pace, before) =
+            (self.epochs(self.epochs.saturating_mul(passes)), epoch.saturating_sub(1) * passes);
+        (before + 1..=before + passes).flat_map(move |pass| {
+            let drawn = examples.drawn(self.stream.named("rows").at(pass));
+            pace.steps(pass, drawn.rows()).map(move |step| (step, drawn.clone()))
         })
     }
 

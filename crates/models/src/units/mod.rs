@@ -7,7 +7,9 @@
 
 mod bernoulli;
 mod categorical;
+mod continuous;
 mod gaussian;
+mod hidden;
 mod mixed;
 mod sites;
 mod states;
@@ -18,7 +20,9 @@ use harmonium_kernels::{Draw, Stream};
 pub use self::{
     bernoulli::Bernoulli,
     categorical::Categorical,
+    continuous::{Continuous, Potential},
     gaussian::Gaussian,
+    hidden::{HiddenUnits, from_features, idle, to_features},
     mixed::Mixed,
     sites::{Site, Sites},
     states::States,
@@ -98,7 +102,7 @@ pub trait Units: Module + ModuleDisplay + Sync + 'static {
     }
 }
 
-/// Units that are each either off or on, as hidden units must be.
+/// Units that are each either off or on.
 pub trait BinaryUnits: Units {
     /// The state of a unit that is off.
     const OFF: f32;

@@ -71,6 +71,15 @@ impl States {
         }
     }
 
+    /// The columns that hold real numbers.
+    pub(crate) fn real_columns(&self) -> std::ops::Range<usize> {
+        match self {
+            Self::Binary { .. } | Self::OneHot { .. } => 0..0,
+            Self::Real { .. } => 0..self.columns(),
+            Self::Mixed { sites, .. } => sites.levels()..sites.columns(),
+        }
+    }
+
     /// Blanks each real value that only stands in for a spike. The columns that are left can be
     /// scored one by one, as [`independent`](Self::independent) does.
     #[doc(hidden)]

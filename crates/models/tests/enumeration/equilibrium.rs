@@ -76,7 +76,8 @@ fn the_ladder_gives_the_exact_partition_function_and_keeps_far_clusters_in_propo
     let examples = Examples::new(clusters(500, &device));
     let pace = Pace::default().epochs(EPOCHS).rate(0.1).schedule(Schedule::Linear);
     let (visible, config) = (Bernoulli::from_moments(&examples.moments()), Default::default());
-    let mut trainer = Equilibrium::<_, Bernoulli>::new(visible, 16, pace, config).unwrap();
+    let mut trainer =
+        Equilibrium::new(visible, idle::<Bernoulli>(16, 0.5, &device), pace, config).unwrap();
     (1..=EPOCHS).for_each(|epoch| trainer.epoch(epoch, &examples).unwrap());
     let finished = trainer.finish(trainer.model(), EPOCHS, &examples).unwrap().unwrap();
     let (finished, state): (&dyn Any, _) = (&*finished, trainer.state());

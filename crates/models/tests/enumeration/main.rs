@@ -1,5 +1,6 @@
 //! Tiny models of every unit type, against sums over all their states.
 
+mod continuous;
 mod distribution;
 mod equilibrium;
 mod likelihood;

@@ -5,19 +5,16 @@
 //! gradually, as in annealed importance sampling. Its weight then estimates the probability of the
 //! known values, and makes up for chains that have settled on an unlikely reading of the row.
 
-use std::collections::HashMap;
+mod batches;
 
 use burn::prelude::*;
 use harmonium_kernels::{Stream, add_scaled, matrix, product, select_rows, to_vec};
-use rayon::prelude::*;
 
+use self::batches::{for_blanks, with_blanks};
 use crate::{
-    BinaryUnits, Rbm, Units,
+    HiddenUnits, Rbm, Units,
     likelihood::{log_mean_exp, to_doubles},
 };
-
-/// The rows whose chains run together when each row must have random numbers of its own.
-const SLOTS: usize = 16;
 
 /// The effort that is spent on a row.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
@@ -74,7 +71,7 @@ struct Clamped<'a, V, H> {
     inference: &'a Inference,
 }
 
-impl<'a, V: Units, H: BinaryUnits> Clamped<'a, V, H> {
+impl<'a, V: Units, H: HiddenUnits> Clamped<'a, V, H> {
     /// Chains that have been coupled. They are weighted if that is wanted, and the units allow it.
     fn new(rbm: &'a Rbm<V, H>, rows: Tensor<2>, inference: &'a Inference, weighs: bool) -> Self {
         let Inference { mean, effort, stream } = inference;
@@ -158,7 +155,7 @@ impl<'a, V: Units, H: BinaryUnits> Clamped<'a, V, H> {
     }
 }
 
-impl<V: Units, H: BinaryUnits> Rbm<V, H> {
+impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     /// The rows with their blanks drawn, given their other values.
     pub(crate) fn complete(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
         let ([count, width], gappy) = (rows.dims(), with_blanks(&rows));
@@ -200,19 +197,23 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         });
     }
 
-    /// The mean hidden state of each row, given its known values.
-    pub(crate) fn inferred_hidden(&self, rows: Tensor<2>, inference: &Inference) -> Tensor<2> {
+    /// The mean of a `measure` of each hidden unit's input, given each row's known values.
+    pub(crate) fn inferred(
+        &self,
+        rows: Tensor<2>,
+        inference: &Inference,
+        measure: impl Fn(Tensor<2>) -> Tensor<2> + Sync,
+    ) -> Tensor<2> {
         let Effort { chains: each, level, .. } = inference.effort;
-        let whole = self.hidden_mean(rows.clone());
-        for_blanks(rows, whole, inference.effort, |rows| {
+        let whole = measure(self.hidden_input(rows.clone()));
+        for_blanks(rows, whole, inference.effort.is_alone, |rows| {
             let mut chains = Clamped::new(self, rows, inference, true);
             let shares =
                 Vec::from_iter(chains.shares().iter().map(|&share| share as f32 / level as f32));
             let shape @ [count, units] = [shares.len(), self.weight.dims()[1]];
             let mut sum = Tensor::zeros(shape, &self.device());
-            chains.run(|[input, ..]| {
-                sum = add_scaled(self.hidden.mean(input.clone()), 1.0, sum.clone(), 1.0)
-            });
+            chains
+                .run(|[input, ..]| sum = add_scaled(measure(input.clone()), 1.0, sum.clone(), 1.0));
             let weighted = sum * matrix(shares, [count, 1], &self.device());
             weighted.reshape([count / each, each, units]).sum_dim(1).squeeze_dim(1)
         })
@@ -227,7 +228,7 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         let mean = inference.mean.clone().unsqueeze::<2>();
         self.visible.log_terms(mean.clone(), mean)?;
         let whole = self.free_energy(rows.clone()).unsqueeze_dim(1);
-        let found = for_blanks(rows, whole, inference.effort, |rows| {
+        let found = for_blanks(rows, whole, inference.effort.is_alone, |rows| {
             let count = rows.dims()[0];
             let log_weights =
                 Clamped::new(self, rows, inference, true).log_weights.unwrap_or_default();
@@ -237,60 +238,4 @@ impl<V: Units, H: BinaryUnits> Rbm<V, H> {
         });
         Some(found.squeeze_dim(1))
     }
-}
-
-/// The numbers of the rows that have blanks.
-fn with_blanks(rows: &Tensor<2>) -> Vec<usize> {
-    let sums = to_vec(rows.clone().sum_dim(1));
-    (0..sums.len()).filter(|&row| sums[row].is_nan()).collect()
-}
-
-/// `results`, with those of the rows that have blanks replaced by what `infer` finds.
-fn for_blanks(
-    rows: Tensor<2>,
-    results: Tensor<2>,
-    effort: Effort,
-    infer: impl Fn(Tensor<2>) -> Tensor<2> + Sync,
-) -> Tensor<2> {
-    let gappy = with_blanks(&rows);
-    if gappy.is_empty() {
-        return results;
-    }
-    let (batches, places) = match effort.is_alone {
-        true => batches_by_value(&rows, &gappy),
-        false => (vec![gappy.clone()], (0..gappy.len()).map(|slot| [0, slot]).collect()),
-    };
-    let run = |batch: &Vec<usize>| to_vec(infer(select_rows(rows.clone(), batch)));
-    let found: Vec<Vec<f32>> = batches.par_iter().map(run).collect();
-    let (shape @ [_, size], mut results) = (results.dims(), to_vec(results));
-    for (row, [batch, slot]) in gappy.into_iter().zip(places) {
-        results[row * size..][..size].copy_from_slice(&found[batch][slot * size..][..size]);
-    }
-    matrix(results, shape, &rows.device())
-}
-
-/// Batches that hold the `chosen` rows, and the batch and slot of each.
-///
-/// A chain's random numbers follow from its slot. So each row takes the slot that its own values
-/// give it, and then gets the same result alone as among any others.
-fn batches_by_value(rows: &Tensor<2>, chosen: &[usize]) -> (Vec<Vec<usize>>, Vec<[usize; 2]>) {
-    let (width, values) = (rows.dims()[1], to_vec(rows.clone()));
-    let (mut batches, mut taken, mut known) =
-        (Vec::<Vec<usize>>::new(), [0; SLOTS], HashMap::new());
-    let place = |&row: &usize| {
-        let own = Stream::new(0).of_row(&values[row * width..][..width]);
-        // Rows that are alike share one place.
-        *known.entry(own.below(1, usize::MAX)).or_insert_with(|| {
-            let slot = own.below(0, SLOTS);
-            let turn = taken[slot];
-            taken[slot] += 1;
-            batches.resize(batches.len().max(turn + 1), Vec::new());
-            let batch = &mut batches[turn];
-            batch.resize(batch.len().max(slot + 1), row);
-            batch[slot] = row;
-            [turn, slot]
-        })
-    };
-    let places = chosen.iter().map(place).collect();
-    (batches, places)
 }
