@@ -74,11 +74,13 @@ fn the_infomax_experiment_reuses_its_parts() {
 fn the_views_and_drbm_experiments_run() {
     let sandbox = Sandbox::new();
     bars(&sandbox);
-    let views = sandbox.json("reproduce views bars --quick --device flex --out views");
+    let views = sandbox.json("reproduce views bars --quick --runs 2 --device flex --out views");
     assert!(
         views["representations"][0]["test"]["profile"][47]["information_bits"].as_f64().unwrap()
             > 0.99
     );
+    let pixels = &views["other_seeds"][0];
+    assert!(pixels["seed"] == 1 && pixels["trials"][0]["test_accuracy"].as_f64().unwrap() > 0.9);
     assert_keys(&RELEASED["experiments"]["views"], &views, "views");
     assert!(sandbox.path("views/figure-2c-test.svg").exists());
     assert!(

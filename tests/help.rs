@@ -60,6 +60,7 @@ fn giving_a_stated_default_changes_nothing() {
     sandbox.write("gap.csv", "x0,x1,x2,x3\n,1,2,3\n");
     for line in [
         "classify m t.csv",
+        "fine-tune m t.csv --epochs 3 --force --out tuned",
         "profile m t.csv",
         "score m t.csv --estimator ais --out out.csv",
         "sample m --out out.csv",
@@ -68,6 +69,9 @@ fn giving_a_stated_default_changes_nothing() {
         let result = |flags: &str| {
             let mut json = sandbox.json(&format!("{line} {flags} --device flex"));
             json["fit_seconds"].take();
+            if json["layers"].take().is_array() {
+                json["layers"] = sandbox.json("predict tuned t.csv --scores");
+            }
             (json, std::fs::read(sandbox.path("out.csv")).ok())
         };
         let stated = stated_defaults(&sandbox, line.split(' ').next().unwrap());
@@ -76,8 +80,8 @@ fn giving_a_stated_default_changes_nothing() {
             words.len() == 1 && !["encoding", "threshold", "regions"].contains(&flag.as_str())
         };
         let flags =
-            stated.iter().filter(is_plain).map(|(flag, words)| format!("--{flag} {} ", words[0]));
+            stated.iter().filter(is_plain).map(|(flag, words)| format!("--{flag}={} ", words[0]));
         let flags: String = flags.collect();
-        assert!(flags.contains("--seed 0") && result(&flags) == result(""), "{line} {flags}");
+        assert!(flags.contains("--seed=0") && result(&flags) == result(""), "{line} {flags}");
     }
 }

@@ -21,5 +21,6 @@ mod sandbox;
 mod sequences;
 mod sweep;
 mod tables;
+mod tuning;
 mod warnings;
 mod weights;

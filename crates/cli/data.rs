@@ -75,6 +75,8 @@ pub struct Reading {
     pub keep_unlabelled: bool,
     #[arg(skip)]
     pub keeps_blank_rows: bool,
+    #[arg(skip)]
+    pub labelled_only: bool,
     /// The kind of model whose way of reading is followed, if there is no model yet.
     #[arg(skip)]
     pub kind: Option<ModelKind>,
@@ -122,6 +124,7 @@ impl Reading {
             keep_unlabelled,
             kind,
             reweight,
+            labelled_only: self.labelled_only,
             ..Self::default()
         };
         open(source, &harmonium::read_options_like(first, own.options()), console)
@@ -158,6 +161,7 @@ impl Reading {
         options.missing = self.missing.unwrap_or(options.missing);
         options.keep_unlabelled = self.keep_unlabelled;
         options.keeps_blank_rows = self.keeps_blank_rows;
+        options.labelled_only = self.labelled_only;
         options.header = self.header;
         options.decimal = self.decimal;
         options.array = self.array;

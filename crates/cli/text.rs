@@ -106,8 +106,9 @@ pub fn profile(profile: &Profile) -> String {
         rows,
     );
     format!(
-        "In bits, with standard errors from {} random subsets:\n{table}\n{}",
+        "In bits, with standard errors from {} random subsets:\n{table}\n{}{}",
         profile.draws,
+        profile.separation.map_or(String::new(), |found| format!("{found}\n")),
         profile.summary()
     )
 }

@@ -51,7 +51,7 @@ pub use harmonium_data::{
     Alphabet, DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing,
     Problem, ReadOptions, Reweight, Scale, Split,
 };
-pub use harmonium_info::{Profile, ProfileRow};
+pub use harmonium_info::{Profile, ProfileRow, Separation};
 pub use harmonium_kernels::{Backend, DeviceError};
 pub use harmonium_models::{Method as SampleMethod, Objective, Representation, Sampler, Schedule};
 pub use linfa;

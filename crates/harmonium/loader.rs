@@ -8,7 +8,7 @@ use harmonium_models::Kind;
 use crate::{
     error::{Error, Result},
     model::{Model, file::LayerTypes},
-    training::ModelKind,
+    training::layer_types,
 };
 
 impl Model {
@@ -44,9 +44,7 @@ pub struct Loader {
 
 impl Default for Loader {
     fn default() -> Self {
-        let mut types = LayerTypes::default();
-        ModelKind::ALL.iter().for_each(|kind| (kind.recipe().layer_types)(&mut types));
-        Self { backend: Backend::Auto, types }
+        Self { backend: Backend::Auto, types: layer_types() }
     }
 }
 

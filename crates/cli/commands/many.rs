@@ -36,13 +36,13 @@ impl<'a> Context<'a> {
     pub(super) fn reproduce(self, experiment: Experiment) -> Result<(), Failure> {
         let (outcome, out) = match &experiment {
             Experiment::Toy(study) => (self.study(study, None, None)?.toy(), &study.out),
-            Experiment::Views { data, study } => {
-                (self.study(study, Some(data), None)?.views(data), &study.out)
+            Experiment::Views { data, runs, study } => {
+                (self.study(study, Some(data), *runs)?.views(data), &study.out)
             }
             Experiment::Drbm { data, runs, study } => {
                 (self.study(study, Some(data), *runs)?.drbm(data), &study.out)
             }
-            Experiment::Infomax { data, variants, config, classify_config, runs, study } => {
+            Experiment::Infomax { data, variants, config, classify_config, limit, runs, study } => {
                 let train = config.as_ref().map(Settings::load).transpose()?.unwrap_or_default();
                 let classify = classify_config
                     .as_ref()
@@ -50,10 +50,9 @@ impl<'a> Context<'a> {
                     .transpose()?
                     .unwrap_or_default();
                 let names: Vec<&str> = variants.iter().map(String::as_str).collect();
-                (
-                    self.study(study, Some(data), *runs)?.infomax(data, &names, &train, &classify),
-                    &study.out,
-                )
+                let job = self.study(study, Some(data), *runs)?;
+                let mut job = limit.iter().fold(job, |job, &rows| job.limit(rows));
+                (job.infomax(data, &names, &train, &classify), &study.out)
             }
         };
         let outcome = outcome?;

@@ -24,6 +24,7 @@ pub fn run(command: Command, backend: Backend, console: &Console) -> Result<(), 
     match command {
         Command::Demo(args) => context.demo(args),
         Command::Train(args) => context.train(*args),
+        Command::FineTune(args) => context.fine_tune(*args),
         Command::Encode(args) => context.encode(args),
         Command::Classify(args) => context.classify(args),
         Command::Predict(args) => context.predict(args),

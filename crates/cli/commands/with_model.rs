@@ -9,11 +9,11 @@ use super::context::{Context, require_extension, with_out};
 use crate::{args, data::Reading, failure::Failure, text};
 
 impl Context<'_> {
-    fn load(self, path: &Path, layer: Option<usize>) -> Result<Model, Failure> {
+    pub(super) fn load(self, path: &Path, layer: Option<usize>) -> Result<Model, Failure> {
         let model = Loader::default().backend(self.backend).load(path)?;
         if !model.is_finished() {
             self.console.warning(&format!(
-                "{} was interrupted; `train --resume` would finish it",
+                "{} was interrupted; the same command with --resume would finish it",
                 path.display()
             ));
         }

@@ -127,6 +127,9 @@ impl Contents {
         let mut stored: Vec<usize> =
             (0..self.rows().min(options.limit.unwrap_or(usize::MAX))).collect();
         let weights = self.checked_weights(options)?;
+        if options.labelled_only {
+            self.drop_unlabelled(&mut stored);
+        }
         let mut fill = None;
         match options.missing {
             Missing::Drop => self.drop_incomplete(&mut stored, options.keep_unlabelled),
@@ -213,6 +216,20 @@ impl Contents {
         };
         self.notices.push(format!("merged the classes as the model's were: {grouping}"));
         Ok((Some(merged), Some(grouping.clone())))
+    }
+
+    /// Leaves out the rows that lack a label, unless all do.
+    fn drop_unlabelled(&mut self, rows: &mut Vec<usize>) {
+        let Some(labels) = &self.labels else { return };
+        let labelled = Vec::from_iter(rows.iter().copied().filter(|&row| !labels[row].is_empty()));
+        if (1..rows.len()).contains(&labelled.len()) {
+            self.notices.push(format!(
+                "{} of the {} rows have a label",
+                labelled.len(),
+                rows.len()
+            ));
+            *rows = labelled;
+        }
     }
 
     fn drop_incomplete(&mut self, rows: &mut Vec<usize>, keep_unlabelled: bool) {

@@ -59,6 +59,9 @@ pub struct ReadOptions {
     /// no labels.
     #[serde(skip)]
     pub keep_unlabelled: bool,
+    /// Whether rows without a label are left out, whatever is done about other blanks.
+    #[serde(skip)]
+    pub labelled_only: bool,
     /// Whether a table's first row names its columns. The default is to tell from its cells.
     pub header: Option<bool>,
     /// A table's decimal mark. The other mark is then taken to separate thousands.

@@ -35,6 +35,12 @@ impl Seen {
         Self(digests)
     }
 
+    /// These rows, and those of `other` that are not among them.
+    pub fn with(&self, other: &Self) -> Self {
+        let new = other.0.iter().filter(|digest| self.0.binary_search(digest).is_err());
+        Self::from_digests(self.0.iter().chain(new).copied().collect())
+    }
+
     /// The digests.
     pub fn digests(&self) -> &[u64] {
         &self.0

@@ -31,6 +31,7 @@ pub struct Study<'a> {
     pub(super) backend: Backend,
     pub(super) quick: bool,
     runs: Option<usize>,
+    limit: Option<usize>,
     pub(super) seed: u64,
     pub(super) observer: Box<Observer<'a>>,
     /// What the stored parts depend on, beside their own settings.
@@ -55,6 +56,7 @@ impl<'a> Study<'a> {
             backend: Backend::Auto,
             quick: false,
             runs: None,
+            limit: None,
             seed: 0,
             observer: Box::new(|_| {}),
             context: String::new(),
@@ -74,6 +76,11 @@ impl<'a> Study<'a> {
     /// Repeats the training with this many seeds, where the experiment reports a spread.
     pub fn runs(self, runs: usize) -> Self {
         Self { runs: Some(runs), ..self }
+    }
+
+    /// Uses only the first training rows, and all the test rows.
+    pub fn limit(self, rows: usize) -> Self {
+        Self { limit: Some(rows), ..self }
     }
 
     /// The first seed.
@@ -101,7 +108,9 @@ impl<'a> Study<'a> {
     ) -> Result<[Dataset; 2]> {
         self.begin()?;
         let read = |split: Split, rows: usize| {
-            let data = Dataset::open(source, &options.clone().split(split))?;
+            let mut options = options.clone().split(split);
+            options.limit = self.limit.filter(|_| split == Split::Train);
+            let data = Dataset::open(source, &options)?;
             data.labels()?;
             let count = if self.quick { rows } else { usize::MAX };
             Ok::<_, Error>(data.select(&Stream::new(0).subset(count, data.rows())))

@@ -35,6 +35,9 @@ pub struct Provenance {
     /// A digest of the rows' weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight_fingerprint: Option<String>,
+    /// For a fine-tuned model, a digest of the layers that it started from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_fingerprint: Option<String>,
     pub is_finished: bool,
     /// The rows whose labels the layers learned from.
     #[serde(skip)]
@@ -71,6 +74,7 @@ impl Provenance {
             activity: None,
             mixture: None,
             validation_fingerprint: None,
+            start_fingerprint: None,
         }
     }
 

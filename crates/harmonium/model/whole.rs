@@ -209,7 +209,7 @@ impl Model {
         let is_asked = self.input.typed().is_some() || data.keeps_blanks();
         match is_rbm && is_asked && self.input.patches().is_none() {
             true => self.input.rows_with_blanks(data),
-            false => self.input.rows(data),
+            false => self.input.filled_rows(data),
         }
     }
 

@@ -49,7 +49,8 @@ pub fn information_plot(profile: &Profile) -> Plot {
 }
 
 pub fn findings(profile: &Profile) -> Vec<String> {
-    profile.warning().into_iter().chain([profile.summary()]).collect()
+    let separation = profile.separation.map(|found| found.to_string());
+    profile.warning().into_iter().chain([profile.summary()]).chain(separation).collect()
 }
 
 pub fn blocks(profile: &Profile) -> Vec<Block> {

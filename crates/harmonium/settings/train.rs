@@ -182,6 +182,19 @@ pub struct Settings {
     /// The units in each of an SSBE's subsets. Keep it below log₂ of the batch. Default: up to 8.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub subset_size: Option<usize>,
+    /// A penalty on how much an SSBE's units depend on one another within a class. Try 0.5. Default: 0.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub independence: Option<f64>,
+    /// In [fine-tuning](crate::Training::fine_tune), the share of units that each row leaves out at
+    /// random. Default: 0.2.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dropout: Option<f64>,
+    /// Whether fine-tuning takes only the model's shape, and starts from random weights. Default: false.
+    #[cfg_attr(feature = "cli", arg(skip))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub random_start: Option<bool>,
 
     /// The share of rows held out from training. Default: 0; for a model that sees labels 0.2, and
     /// 0.1 from 10,000 rows up; for a distribution 0.1, but at most 2,000 rows.

@@ -44,7 +44,7 @@ pub struct Classification {
     pub fit_seconds: f64,
     /// For the squared hinge, the objective that was reached, summed over the classes.
     pub svm_objective: Option<f64>,
-    /// For a DRBM, the accuracy of its own predictions on the test rows.
+    /// For a DRBM or a fine-tuned network, the accuracy of its own predictions on the test rows.
     pub own_accuracy: Option<f64>,
     /// Choices that were made.
     pub notices: Vec<String>,
@@ -65,7 +65,7 @@ impl fmt::Display for Classification {
         )?;
         writeln!(f, "{}", self.evaluation)?;
         if let Some(own) = self.own_accuracy {
-            writeln!(f, "the DRBM by itself: {:.2}%", own * 100.0)?;
+            writeln!(f, "the model by itself: {:.2}%", own * 100.0)?;
         }
         write!(f, "\n{}", confusion_table(&self.evaluation))
     }

@@ -27,7 +27,7 @@ pub struct Predictions {
     /// The names of the classes.
     pub classes: Vec<String>,
     /// Shape `[rows, classes]`; the highest wins. They are votes from the hinge SVM, distances from
-    /// the squared hinge, and probabilities from a DRBM.
+    /// the squared hinge, and probabilities from a DRBM or a fine-tuned network.
     pub scores: Array2<f32>,
     /// The names of the rows, if the data had them.
     pub ids: Option<Ids>,
@@ -109,7 +109,7 @@ impl Predictions {
 }
 
 impl Model {
-    /// Classifies each row, by the model's linear classifier or, lacking one, by its DRBM.
+    /// Classifies each row, by the model's linear classifier or, lacking one, by its DRBM or its network.
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
         let classes = self.classes().ok_or(NO_CLASSIFIER)?;
         if let Some(classifier) = self.classifier() {

@@ -13,7 +13,7 @@ use harmonium_models::{Examples, ModelError, Trainer};
 
 use super::{
     event::Event,
-    kinds::{ModelKind, Recipe, outside},
+    kinds::{ModelKind, Recipe, outside, tuned},
     monitor::Monitor,
     plan::LayerPlan,
     prepare::{Prepared, Request},
@@ -54,6 +54,8 @@ pub struct Training<'a> {
     settings: Settings,
     backend: Backend,
     checkpoint: Option<PathBuf>,
+    /// The model to be fine-tuned.
+    start: Option<Model>,
     resumed: Option<Model>,
     validation: Option<Dataset>,
     observer: Box<Observer<'a>>,
@@ -83,6 +85,23 @@ impl<'a> Training<'a> {
         Self::of(&outside::SUPERVISED, settings).trainer(build)
     }
 
+    /// A job that turns the layers which give `model`'s features into a network with a softmax head,
+    /// and trains all of it on labelled rows. It runs on the model's backend.
+    ///
+    /// ```
+    /// # use harmonium::{Dataset, ModelKind, ReadOptions, Settings, Training};
+    /// let all = Dataset::open("digits", &ReadOptions::default().limit(1000))?;
+    /// let stack = Training::new(ModelKind::Rbm, Settings::default().hidden(vec![60, 40]).epochs(10));
+    ///
+    /// let few = all.select(&Vec::from_iter(0..300));
+    /// let network = Training::fine_tune(stack.run(&all)?, Settings::default().epochs(60)).run(&few)?;
+    /// assert!(network.predict(&all)?.evaluate(&all)?.accuracy > 0.7);
+    /// # Ok::<(), harmonium::Error>(())
+    /// ```
+    pub fn fine_tune(model: Model, settings: Settings) -> Self {
+        Self { start: Some(model), ..Self::of(&tuned::RECIPE, settings) }
+    }
+
     fn of(recipe: &'static Recipe, settings: Settings) -> Self {
         Self {
             recipe,
@@ -90,6 +109,7 @@ impl<'a> Training<'a> {
             settings,
             backend: Backend::Auto,
             checkpoint: None,
+            start: None,
             resumed: None,
             validation: None,
             observer: Box::new(|_| ControlFlow::Continue(())),
@@ -137,11 +157,16 @@ impl<'a> Training<'a> {
             check_writable(path, &[data.name().as_ref()])?;
         }
         let mut saved = self.resumed.take();
-        let job = self.prepare(data, saved.as_ref())?;
+        let as_trained = match self.start {
+            Some(_) => saved.as_ref().map(tuned::joined).transpose()?,
+            None => saved.clone(),
+        };
+        let job = self.prepare(data, as_trained.as_ref())?;
+        let mut stages = as_trained.map_or(Vec::new(), |old| old.stack().stages().to_vec());
 
         let mut stack = Stack::default();
         for (index, plan) in job.plans.iter().enumerate() {
-            let stage = saved.as_ref().and_then(|saved| saved.stack().stages().get(index));
+            let stage = stages.get(index);
             if let Some(stage) = stage.filter(|stage| plan.stopping.is_done(&stage.history)) {
                 stack = stack.with(stage.clone());
                 continue;
@@ -154,7 +179,7 @@ impl<'a> Training<'a> {
             let held_out = job.held_out.clone().map(|rows| stack.through(index, rows));
             let trainer = self.build_trainer(index + 1, plan, &examples, &job)?;
             let mut log_jacobian = 0.0;
-            if index == 0 {
+            if index == 0 && job.trained.is_empty() {
                 (!trainer.takes().blanks).then(|| job.check_complete(data)).transpose()?;
                 let states = trainer.layer().generative().map(|rbm| rbm.visible_states());
                 log_jacobian = job.log_jacobian(states.is_some_and(|states| states.has_density()));
@@ -162,9 +187,8 @@ impl<'a> Training<'a> {
             let monitor = Monitor::new(&examples, held_out.as_ref(), log_jacobian);
             let mut run = Run::new(plan, trainer, &examples, monitor);
             stage.map(|stage| run.restore(stage)).transpose()?;
-            let has_more =
-                |old: Model| old.stack().stages().len() > index + 1 || old.classifier().is_some();
-            if saved.take().is_some_and(has_more) {
+            let has_classifier = saved.take().is_some_and(|old| old.classifier().is_some());
+            if std::mem::take(&mut stages).len() > index + 1 || has_classifier {
                 let number = index + 1;
                 self.tell(Event::Warning(&format!(
                     "what was fitted on top of layer {number} no longer fits it, and is dropped"
@@ -182,7 +206,7 @@ impl<'a> Training<'a> {
     }
 
     fn prepare(&mut self, data: &Dataset, resumed: Option<&Model>) -> Result<Prepared> {
-        let saved = resumed.map(Saved::new).transpose()?;
+        let (saved, start) = (resumed.map(Saved::new).transpose()?, self.start.take());
         let request = Request {
             recipe: self.recipe,
             has_own_trainer: self.custom.is_some(),
@@ -190,10 +214,16 @@ impl<'a> Training<'a> {
             saves: self.checkpoint.is_some(),
             saved,
             validation: self.validation.take(),
-            device: resumed
+            device: start
+                .as_ref()
+                .or(resumed)
                 .map_or_else(|| self.backend.device(), |model| Ok(model.device().clone()))?,
         };
-        request.prepare(data, &mut |event| self.tell(event))
+        let tell = &mut |event: Event<'_>| self.tell(event);
+        match &start {
+            Some(start) => request.prepare_tuning(start, data, tell),
+            None => request.prepare(data, tell),
+        }
     }
 
     fn build_trainer(
@@ -214,6 +244,7 @@ impl<'a> Training<'a> {
             contrastive: plan.method.contrastive,
             sites: job.sites().filter(|_| number == 1),
             device: job.device(),
+            trained: &job.trained,
         };
         if let Some(notice) = (plan.recipe.adapt)(&mut start) {
             self.tell(Event::Notice(notice));

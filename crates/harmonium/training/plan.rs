@@ -7,7 +7,7 @@ use harmonium_models::Sampler;
 
 use super::{
     choices::Choices,
-    kinds::{Method, Recipe},
+    kinds::{Method, Recipe, tuned},
     planner::Planner,
     stopping::Stopping,
 };
@@ -117,6 +117,20 @@ impl DataPlan {
             seed,
             in_force: choices.in_force(),
         })
+    }
+
+    /// The same for fine-tuning, whose shape and scaling are not settings. The network is planned as
+    /// one layer, as large as its `widest`.
+    pub fn of_network(
+        widest: usize,
+        mut offered: Settings,
+        data: &Dataset,
+        has_validation: bool,
+    ) -> Result<Self> {
+        offered.hidden = Some(vec![widest]);
+        let mut plan = Self::new(&tuned::RECIPE, offered, data, has_validation)?;
+        (plan.in_force.hidden, plan.in_force.scale) = (None, None);
+        Ok(plan)
     }
 
     /// Plans the layer at `index`, from 0, of a model whose bottom layer gets rows of this shape.

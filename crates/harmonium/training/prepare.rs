@@ -3,23 +3,23 @@
 use std::cell::RefCell;
 
 use burn::tensor::Device;
-use harmonium_classify::Whitening;
-use harmonium_data::{Coding, Dataset, Labels, Missing, Scale, Scaling, Seen, Summary};
+use harmonium_data::{Coding, Dataset, Missing, Scale, Scaling, Seen, Summary};
 use harmonium_kernels::Stream;
-use harmonium_models::{Examples, Sites};
+use harmonium_models::{Dense, Examples, Sites};
 
 use super::{
     event::Event,
-    kinds::{Recipe, stack_of},
+    kinds::{Recipe, stack_of, tuned},
+    patches::patch_examples,
     plan::{DataPlan, LayerPlan, check_memory},
     resume::Saved,
 };
 use crate::{
     error::{Error, Result, require},
     holdout,
-    model::{Input, Model, PatchConfig, Patches, Provenance, Stack},
+    model::{Input, Model, Provenance, Stack},
     settings::{Settings, keys::entries},
-    statistics::{MEASURED_ROWS, mean_and_error},
+    statistics::mean_and_error,
 };
 
 /// What is asked for.
@@ -37,14 +37,16 @@ pub struct Request<'a> {
 
 /// All of a model but its layers, and what they are to be trained on.
 pub struct Prepared {
-    input: Input,
-    provenance: RefCell<Provenance>,
+    pub input: Input,
+    pub provenance: RefCell<Provenance>,
     pub plans: Vec<LayerPlan>,
     /// The bottom layer's training rows.
     pub training: Examples,
     pub held_out: Option<Examples>,
     /// The training and the held-out rows, as the user gave them.
-    parts: [Dataset; 2],
+    pub parts: [Dataset; 2],
+    /// The layers that fine-tuning starts from.
+    pub trained: Vec<Dense>,
 }
 
 impl Prepared {
@@ -59,7 +61,7 @@ impl Prepared {
         }
         Model::new(
             self.input.clone(),
-            stack,
+            tuned::split(stack),
             Some(Provenance { is_finished, ..provenance.clone() }),
         )
     }
@@ -92,6 +94,49 @@ impl Request<'_> {
         }
         let is_filled = self.recipe.is_typed() && data.was_filled();
         require(!is_filled, "missing", "keep or drop where a mean may be no level", Missing::Mean)?;
+        let (parts, provenance) = self.divide(data, &plan)?;
+
+        self.saved.map(|saved| saved.check_data(&provenance)).transpose()?;
+        if let Some(saved) = self.saved.filter(|_| !self.has_own_trainer) {
+            saved.check_kinds(&Vec::from_iter(stack_of(self.recipe, plan.hidden.len())))?;
+        }
+        let coding = self.coding(data, &parts[0])?;
+        plan.has_reals = coding.iter().flat_map(Coding::places).any(|place| place.real.is_some());
+        let width = coding.as_ref().map_or(data.width(), Coding::width);
+        let plans = self.plan_layers(&plan, [parts[0].counted_rows(), width])?;
+        self.check_plans(&plans, &provenance)?;
+
+        let scaling = match self.recipe.is_typed() {
+            true => Scaling::identity(data.width()),
+            false => Scaling::fit(&parts[0], plan.scale)?,
+        };
+        self.check_range(&parts[0], &scaling, &plans[0])?;
+        let input = Input::new(data, scaling, coding, self.device.clone());
+        let input = input.with_summary(Summary::of(&parts[0]));
+        self.announce(&parts, &input, &plans, tell);
+        self.check_validation(data, &input, tell);
+
+        let (input, training, held_out) = match plan.patches {
+            Some(patches) => patch_examples(
+                input,
+                patches,
+                self.saved.and_then(Saved::whitening),
+                &parts,
+                Stream::new(plan.seed).named("patches"),
+            )?,
+            None => {
+                let rows = if infers { Input::rows_with_blanks } else { Input::rows };
+                let (training, held_out) =
+                    examples(&parts, &provenance, |part| rows(&input, part))?;
+                (input, training, held_out)
+            }
+        };
+        let (provenance, trained) = (provenance.into(), Vec::new());
+        Ok(Prepared { input, provenance, plans, training, held_out, parts, trained })
+    }
+
+    /// The training and the held-out rows, and the record of them.
+    pub fn divide(&self, data: &Dataset, plan: &DataPlan) -> Result<([Dataset; 2], Provenance)> {
         let labels =
             self.recipe.needs_labels.then(|| holdout::checked_labels(data, plan.holdout > 0.0));
         let labels = labels.transpose()?;
@@ -104,45 +149,7 @@ impl Request<'_> {
             (parts[1], provenance.validation_fingerprint) =
                 (validation.clone(), Some(validation.fingerprint()));
         }
-
-        self.saved.map(|saved| saved.check_data(&provenance)).transpose()?;
-        if let Some(saved) = self.saved.filter(|_| !self.has_own_trainer) {
-            saved.check_kinds(&Vec::from_iter(stack_of(self.recipe, plan.hidden.len())))?;
-        }
-        let coding = self.coding(data, &parts[0])?;
-        plan.has_reals = coding.iter().flat_map(Coding::places).any(|place| place.real.is_some());
-        let width = coding.as_ref().map_or(data.width(), Coding::width);
-        let plans = self.plan_layers(&plan, [parts[0].counted_rows(), width])?;
-        if let Some(saved) = self.saved {
-            saved.check_settings(&plans)?;
-            saved.check_labels(&provenance)?;
-        }
-
-        let scaling = match self.recipe.is_typed() {
-            true => Scaling::identity(data.width()),
-            false => Scaling::fit(&parts[0], plan.scale)?,
-        };
-        self.check_range(&parts[0], &scaling, &plans[0])?;
-        let input = Input::new(data, scaling, coding, self.device.clone());
-        let input = input.with_summary(Summary::of(&parts[0]));
-        self.announce(&parts, &input, &plans, tell);
-        if let Some(warning) =
-            self.validation.as_ref().and_then(|rows| doubt_about(rows, data, &input))
-        {
-            tell(Event::Warning(&warning));
-        }
-
-        let (input, training, held_out) = match plan.patches {
-            Some(patches) => patch_examples(
-                input,
-                patches,
-                self.saved.and_then(Saved::whitening),
-                &parts,
-                Stream::new(plan.seed).named("patches"),
-            )?,
-            None => row_examples(input, &parts, labels, infers)?,
-        };
-        Ok(Prepared { input, provenance: provenance.into(), plans, training, held_out, parts })
+        Ok((parts, provenance))
     }
 
     /// How the columns of `data` are coded, by what its `training` rows show.
@@ -157,11 +164,10 @@ impl Request<'_> {
     }
 
     /// The settings from which the layer at `index` chooses.
-    fn offer(&self, index: usize) -> Result<Settings> {
+    pub fn offer(&self, index: usize) -> Result<Settings> {
         self.saved.map_or_else(|| Ok(self.given.clone()), |saved| saved.offer(&self.given, index))
     }
 
-    /// Plans each layer, and refuses a setting that none uses.
     fn plan_layers(&self, plan: &DataPlan, whole_rows: [usize; 2]) -> Result<Vec<LayerPlan>> {
         let shape = match plan.patches {
             Some((config, count)) => [count, config.source()?.width()],
@@ -171,15 +177,19 @@ impl Request<'_> {
         for (index, recipe) in stack_of(self.recipe, plan.hidden.len()).enumerate() {
             plans.push(plan.layer(index, recipe, self.offer(index)?, shape, &self.device)?);
         }
-        check_memory(&plans, self.saves)?;
+        Ok(plans)
+    }
+
+    /// Refuses plans that are too large, that leave a setting unused, or that differ from a resumed run's.
+    pub fn check_plans(&self, plans: &[LayerPlan], provenance: &Provenance) -> Result<()> {
+        check_memory(plans, self.saves)?;
         let is_used =
             |key: &String| plans.iter().any(|plan| entries(&plan.settings).contains_key(key));
-        match entries(&self.given).keys().find(|key| !is_used(key)) {
-            Some(name) => {
-                Err(Error::UnusedSetting { name: name.clone(), kind: self.recipe.name.into() })
-            }
-            None => Ok(plans),
+        if let Some(name) = entries(&self.given).keys().find(|key| !is_used(key)) {
+            return Err(Error::UnusedSetting { name: name.clone(), kind: self.recipe.name.into() });
         }
+        let Some(saved) = self.saved else { return Ok(()) };
+        saved.check_settings(plans).and_then(|()| saved.check_labels(provenance))
     }
 
     /// Refuses values that Bernoulli units cannot model. The other rules of scaling give none.
@@ -195,7 +205,7 @@ impl Request<'_> {
     }
 
     /// Says what was decided about the data, and what is doubtful in the plans.
-    fn announce(
+    pub fn announce(
         &self,
         [training, held_out]: &[Dataset; 2],
         input: &Input,
@@ -219,49 +229,31 @@ impl Request<'_> {
             tell(Event::Warning(warning));
         }
     }
+
+    /// Warns if the validation rows are unlike the training rows, or are among them.
+    pub fn check_validation(&self, data: &Dataset, input: &Input, tell: &mut dyn FnMut(Event<'_>)) {
+        let Some(Ok(rows)) = self.validation.as_ref().map(|rows| input.conform(rows)) else {
+            return;
+        };
+        let leak = Seen::leaked(&[&Seen::of(data)], &rows).map(|leaked| {
+            format!("{leaked} of the {} validation rows are also trained on", rows.rows())
+        });
+        if let Some(warning) = leak.or_else(|| input.summary()?.drift(&rows)) {
+            tell(Event::Warning(&warning));
+        }
+    }
 }
 
-/// A warning if the validation rows are unlike the training rows, or are among them.
-fn doubt_about(validation: &Dataset, data: &Dataset, input: &Input) -> Option<String> {
-    let validation = input.conform(validation).ok()?;
-    let leak = Seen::leaked(&[&Seen::of(data)], &validation).map(|leaked| {
-        format!("{leaked} of the {} validation rows are also trained on", validation.rows())
-    });
-    leak.or_else(|| input.summary()?.drift(&validation))
-}
-
-/// The input with its whitening, and whitened patches of the training and the held-out images.
-fn patch_examples(
-    input: Input,
-    (config, count): (PatchConfig, usize),
-    saved: Option<Whitening>,
+/// The `rows` of the training and the held-out part, with their classes if the layers learn from them.
+pub fn examples(
     [training, held_out]: &[Dataset; 2],
-    stream: Stream,
-) -> Result<(Input, Examples, Option<Examples>)> {
-    let patches = config.sample(training, input.scaling(), count, stream.at(0), input.device())?;
-    let whitening = saved.map_or_else(|| Whitening::fit(patches.clone()), Ok)?;
-    let training = Examples::new(whitening.apply(patches));
-    let input = input.with_patches(Patches { config, whitening });
-    let held_out = match held_out.rows() {
-        0 => None,
-        _ => input.whitened_patches(held_out, MEASURED_ROWS, stream.at(1))?.map(Examples::new),
-    };
-    Ok((input, training, held_out))
-}
-
-/// The scaled training and held-out rows, with their classes if the whole has `labels`.
-fn row_examples(
-    input: Input,
-    [training, held_out]: &[Dataset; 2],
-    labels: Option<&Labels>,
-    infers_blanks: bool,
-) -> Result<(Input, Examples, Option<Examples>)> {
-    let examples = |part: &Dataset| -> Result<Examples> {
-        let rows = if infers_blanks { input.rows_with_blanks(part)? } else { input.rows(part)? };
-        let Some(classes) = labels.map(Labels::classes) else { return Ok(rows) };
+    provenance: &Provenance,
+    rows: impl Fn(&Dataset) -> Result<Examples>,
+) -> Result<(Examples, Option<Examples>)> {
+    let labelled = |part: &Dataset| -> Result<Examples> {
+        let rows = rows(part)?;
+        let Some(classes) = &provenance.classes else { return Ok(rows) };
         Ok(rows.with_labels(&holdout::classes_among(part.labels()?, classes)?, classes.len()))
     };
-    let training = examples(training)?;
-    let held_out = (held_out.rows() > 0).then(|| examples(held_out)).transpose()?;
-    Ok((input, training, held_out))
+    Ok((labelled(training)?, (held_out.rows() > 0).then(|| labelled(held_out)).transpose()?))
 }

@@ -20,6 +20,7 @@ fn before_they_existed() -> Settings {
         .goal(Goal::Features)
         .hidden_units(HiddenType::Bernoulli)
         .motif_penalty(0.0)
+        .independence(0.0)
 }
 
 /// A run that is being resumed.
@@ -89,17 +90,10 @@ impl<'a> Saved<'a> {
                 }),
             );
         }
-        if before.weight_fingerprint != now.weight_fingerprint {
-            let digests =
-                [before, now].map(|run| run.weight_fingerprint.clone().unwrap_or("unset".into()));
-            return differs("the weights' fingerprint", digests);
-        }
-        if before.validation_fingerprint != now.validation_fingerprint {
-            let digests = [before, now]
-                .map(|run| run.validation_fingerprint.clone().unwrap_or("unset".into()));
-            return differs("the fingerprint of `validation`", digests);
-        }
-        Ok(())
+        let runs = [before, now];
+        same("the weights' fingerprint", runs.map(|run| &run.weight_fingerprint))?;
+        same("the fingerprint of `validation`", runs.map(|run| &run.validation_fingerprint))?;
+        same("the fingerprint of the model to be tuned", runs.map(|run| &run.start_fingerprint))
     }
 
     /// Refuses layers of other kinds.
@@ -136,16 +130,20 @@ impl<'a> Saved<'a> {
     /// Refuses other labels, whether the layers learned from them or they only chose the hold-out.
     pub fn check_labels(self, now: &Provenance) -> Result<()> {
         let runs = [self.provenance, now];
-        if runs[0].label_fingerprint != runs[1].label_fingerprint {
-            let digests = runs.map(|run| run.label_fingerprint.clone().unwrap_or("unset".into()));
-            return differs("the labels' fingerprint", digests);
-        }
+        same("the labels' fingerprint", runs.map(|run| &run.label_fingerprint))?;
         if runs[0].held_out != runs[1].held_out {
             let digests = runs.map(|run| short_digest(&format!("{:?}", run.held_out)));
             return differs("the fingerprint of the hold-out, which follows the labels,", digests);
         }
         Ok(())
     }
+}
+
+fn same(what: &str, digests: [&Option<String>; 2]) -> Result<()> {
+    if digests[0] == digests[1] {
+        return Ok(());
+    }
+    differs(what, digests.map(|digest| digest.clone().unwrap_or("unset".into())))
 }
 
 fn differs(what: &str, [before, now]: [String; 2]) -> Result<()> {

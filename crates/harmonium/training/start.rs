@@ -3,8 +3,8 @@
 use burn::tensor::Device;
 use harmonium_kernels::Stream;
 use harmonium_models::{
-    Contrastive, ContrastiveConfig, Examples, HiddenUnits, ModelError, Moments, Pace, Rbm, Sites,
-    Trainer, Units, idle,
+    Contrastive, ContrastiveConfig, Dense, Examples, HiddenUnits, ModelError, Moments, Pace, Rbm,
+    Sites, Trainer, Units, idle,
 };
 
 use crate::settings::Settings;
@@ -32,6 +32,8 @@ pub struct LayerStart<'a> {
     pub contrastive: ContrastiveConfig,
     /// Where the tensors live.
     pub device: &'a Device,
+    /// The layers that fine-tuning starts from.
+    pub(super) trained: &'a [Dense],
 }
 
 impl LayerStart<'_> {

@@ -10,4 +10,4 @@ mod separation;
 pub use ami::UnitInformation;
 pub use infomax::Infomax;
 pub use profile::{Profile, ProfileConfig, ProfileError, ProfileRow, profile};
-pub use separation::Hyperplanes;
+pub use separation::{Hyperplanes, Separation};

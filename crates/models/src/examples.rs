@@ -92,6 +92,17 @@ impl Examples {
         self.blanks.clone().map(|mean| Inference { mean, effort, stream })
     }
 
+    /// The same rows with the mean in each blank, for a model that cannot infer them.
+    #[doc(hidden)]
+    pub fn filled(self) -> Self {
+        let Some(mean) = self.blanks.clone() else { return self };
+        let width = self.width();
+        self.map(width, move |rows| {
+            let means = mean.clone().unsqueeze::<2>().expand(rows.dims());
+            rows.clone().mask_where(rows.is_nan(), means)
+        })
+    }
+
     /// The number of rows that these stand for.
     #[doc(hidden)]
     pub fn counted_rows(&self) -> usize {

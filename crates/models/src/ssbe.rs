@@ -13,7 +13,8 @@ use harmonium_kernels::{Stream, bernoulli, product, select_rows, sigmoid};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Batch, Descent, Encoder, Kind, ModelError, Pace, Sparsity, Tensors, error::require,
+    Batch, Descent, Encoder, Kind, ModelError, Pace, Sparsity, Tensors,
+    error::{require, require_strength},
     rbm::random_weight,
 };
 
@@ -54,11 +55,14 @@ pub struct SubsetLoss {
     pub subset_size: usize,
     /// Adds λ Σᵢ KL(Bernoulli(ρ) ‖ P(Bᵢ)).
     pub sparsity: Option<Sparsity>,
+    /// Adds this times the dependence given the label that a subset's pairs of units have, in nats.
+    /// The default is 0.
+    pub independence: f32,
 }
 
 impl Default for SubsetLoss {
     fn default() -> Self {
-        Self { subset_size: 8, sparsity: None }
+        Self { subset_size: 8, sparsity: None, independence: 0.0 }
     }
 }
 
@@ -100,6 +104,7 @@ impl Ssbe {
             loss.subset_size as f64,
         )?;
         loss.sparsity.as_ref().map(Sparsity::check).transpose()?;
+        require_strength(loss.independence, "independence")?;
         Descent::new(self, pace, move |ssbe, batch, stream| ssbe.surrogate(batch, loss, stream))
     }
 
@@ -124,7 +129,7 @@ impl Ssbe {
         let log_likelihoods = states.matmul(grouped.clone()) - softplus(grouped).sum_dim(1);
         let log_likelihoods = log_likelihoods.reshape([subsets * STATES, rows]);
         let largest = log_likelihoods.clone().inner().max_dim(1).autodiff();
-        let joint = (log_likelihoods - largest).clamp_min(-60.0).exp().matmul(labels);
+        let joint = (log_likelihoods - largest).clamp_min(-60.0).exp().matmul(labels.clone());
         let evidence = joint.clone().sum_dim(1);
         let posterior = joint / evidence.clone();
         let entropy =
@@ -133,14 +138,40 @@ impl Ssbe {
         let baseline =
             (entropy.clone().sum_dim(1) - entropy.clone()).detach() / (STATES - 1) as f32;
         let ratio = (evidence.clone() / evidence.detach()).reshape([subsets, STATES]);
-        let surrogate = (ratio * (entropy - baseline)).mean();
+        let mut surrogate = (ratio * (entropy - baseline)).mean();
 
+        if loss.independence > 0.0 && size > 1 {
+            let pairs = (size * (size - 1) / 2) as f32;
+            let each = pair_dependence(portable_sigmoid(logits.clone()), labels);
+            surrogate = surrogate + each * (loss.independence * pairs);
+        }
         let Some(Sparsity { target, strength }) = loss.sparsity else { return Ok(surrogate) };
         let activity = portable_sigmoid(logits).mean_dim(1).clamp(1e-6, 1.0 - 1e-6);
         let cross_entropy =
             -(activity.clone().log() * target + (1f32 - activity).log() * (1.0 - target));
         Ok(surrogate + cross_entropy.sum() * strength)
     }
+}
+
+/// The mutual information of two units given the label, to second order: half their squared
+/// correlation within a class, averaged over pairs and rows. `probabilities` is `[units, rows]`.
+fn pair_dependence(probabilities: Tensor<2>, labels: Tensor<2>) -> Tensor<1> {
+    /// Keeps a unit that is constant in a class from dividing by zero.
+    const LEAST_VARIANCE: f32 = 1e-3;
+    let [units, rows] = probabilities.dims();
+    let counts = labels.clone().sum_dim(0);
+    let averaging = labels.clone() / counts.clone().clamp_min(1.0);
+    let means = probabilities.clone().matmul(averaging.clone());
+    let gains = (means.clone() * (1f32 - means.clone()) + LEAST_VARIANCE).sqrt().recip();
+    let for_rows = |by_class: Tensor<2>| by_class.matmul(labels.clone().t());
+    let scores = (probabilities - for_rows(means)) * for_rows(gains);
+
+    // The squared products of pairs of units sum to the same as those of pairs of rows, and one
+    // matrix of rows serves every class.
+    let of_rows = scores.clone().t().matmul(scores.clone());
+    let all = (of_rows.square() * for_rows(averaging.clone())).sum();
+    let with_itself = (scores.square().matmul(averaging).square() * counts).sum();
+    (all - with_itself) / (2.0 * rows as f32 * units as f32 * (units - 1) as f32)
 }
 
 /// ln(1 + eˣ). Burn's own also multiplies and divides by a sharpness, in both directions of autodiff.

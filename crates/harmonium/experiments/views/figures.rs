@@ -1,8 +1,9 @@
 //! The plots and the table that compare representations.
 
-use harmonium_info::Profile;
-use harmonium_render::{Block, Mark, Plot, Table};
+use harmonium_info::{Profile, ProfileRow};
+use harmonium_render::{Block, Mark, Page, Plot, Table};
 
+use super::{Group, Measured, uses::CASES};
 use crate::{
     error::Result,
     experiments::study::Study,
@@ -10,13 +11,60 @@ use crate::{
         DEPENDENCE, ESTIMATE, GAIN, HELD_OUT, INFORMATION, INTERACTION, Measure, SHUFFLED, SIZE,
         VIEWS, against, by_size,
     },
+    statistics::mean_and_deviation,
 };
 
-/// The representations are compared where they reach this much information.
-const LEVEL_BITS: f64 = 0.5;
+/// One of the two profiles of a representation.
+type Side = fn(&Measured) -> &Profile;
 
 impl Study<'_> {
-    pub(super) fn plots(
+    /// The plots show the first seed, and the tables all of them.
+    pub(super) fn views_page(&self, measured: &[Measured], independent: Block) -> Result<Page> {
+        let first = |groups: &'static [Group]| {
+            measured
+                .iter()
+                .filter(|found| found.seed == self.seed && groups.contains(&found.subject.group))
+        };
+        let seeds_of = |groups| {
+            let seeds = |one: &Measured| {
+                Vec::from_iter(measured.iter().filter(|any| any.subject.name == one.subject.name))
+            };
+            Vec::from_iter(first(groups).map(seeds))
+        };
+        const MAIN: &[Group] = &[Group::Models, Group::Proposals];
+
+        let mut page = Page::new("Views of a digit's parity");
+        let finding =
+            |found: &Measured| format!("{}: {}", found.subject.name, found.train.summary());
+        page.findings.extend(first(MAIN).map(finding));
+        page.section("Figure 1(a): the estimator against exact values", [independent]);
+        page.section("Few labels, and few units", [uses_table(&seeds_of(MAIN))]);
+        let sides: [(&str, Side); 2] = [("train", |of| &of.train), ("test", |of| &of.test)];
+        for (split, side) in sides {
+            let profiles = |groups| {
+                Vec::from_iter(
+                    first(groups).map(|found| (found.subject.name.as_str(), side(found))),
+                )
+            };
+            // Small layers never reach the higher level.
+            let tables = [(MAIN, 0.7), (&[Group::Sizes], 0.45), (&[Group::Variants], 0.7)];
+            page.section(
+                format!("The {split} split in numbers"),
+                tables.map(|(groups, level)| table(&seeds_of(groups), side, level)),
+            );
+            page.section(
+                format!("Figure 1, {split} split: models"),
+                self.plots(split, ["1b", "1c", "1d", "1e", "1"], &profiles(MAIN))?,
+            );
+            page.section(
+                format!("Figure 2, {split} split: sizes"),
+                self.plots(split, ["2-gain", "2a", "2b", "2c", "2"], &profiles(&[Group::Sizes]))?,
+            );
+        }
+        Ok(page)
+    }
+
+    fn plots(
         &self,
         split: &str,
         figures: [&str; 5],
@@ -73,47 +121,62 @@ impl Study<'_> {
     }
 }
 
-pub(super) fn table(profiles: &[(&str, &Profile)]) -> Block {
-    let rows = profiles.iter().map(|(name, profile)| {
-        let reach = |measure: Measure| {
-            profile.rows.iter().find(|row| measure(row).is_some_and(|(bits, _)| bits >= LEVEL_BITS))
+/// The mean over seeds and, if there are several, their standard deviation.
+fn spread(seeds: &[&Measured], digits: usize, value: impl Fn(&Measured) -> Option<f64>) -> String {
+    let values: Option<Vec<f64>> = seeds.iter().map(|found| value(found)).collect();
+    match values.map(|values| mean_and_deviation(&values)) {
+        Some((mean, deviation)) if seeds.len() > 1 => {
+            format!("{mean:.digits$} ± {deviation:.digits$}")
+        }
+        Some((mean, _)) => format!("{mean:.digits$}"),
+        None => "-".into(),
+    }
+}
+
+fn table(subjects: &[Vec<&Measured>], side: Side, level_bits: f64) -> Block {
+    let rows = subjects.iter().map(|seeds| {
+        let at = |n: usize, measure: Measure| {
+            spread(seeds, 2, |found| Some(measure(side(found).rows.get(n - 1)?)?.0))
         };
-        let show = |found: Option<(f64, f64)>, digits: usize| {
-            found
-                .map_or("-".into(), |(value, error)| format!("{value:.digits$} ± {error:.digits$}"))
+        let at_level = |measure: Measure, digits: usize| {
+            let reaches = |row: &&ProfileRow| row.information_bits >= level_bits;
+            spread(seeds, digits, |found| Some(measure(side(found).rows.iter().find(reaches)?)?.0))
         };
-        let at = |n: usize, measure: Measure| show(profile.rows.get(n - 1).and_then(measure), 2);
-        let views =
-            |measure: Measure| reach(measure).map_or("-".into(), |row| format!("{:.1}", row.views));
-        let at_level = |measure: Measure| show(reach(ESTIMATE).and_then(measure), 3);
         vec![
-            (*name).into(),
+            seeds[0].subject.name.clone(),
             at(10, ESTIMATE),
             at(40, ESTIMATE),
             at(40, HELD_OUT),
             at(40, SHUFFLED),
-            views(ESTIMATE),
-            views(HELD_OUT),
-            at_level(INTERACTION),
-            at_level(DEPENDENCE),
+            at_level(VIEWS, 1),
+            at_level(INTERACTION, 2),
+            at_level(DEPENDENCE, 3),
+            spread(seeds, 1, |found| Some(100.0 * side(found).separation?.separated)),
         ]
     });
-    let header = [
-        "representation",
-        "F(10)",
-        "F(40)",
-        "held-out at 40",
-        "shuffled at 40",
-        "views",
-        "held-out views",
-        "C",
-        "D",
-    ];
+    let header = ["", "F(10)", "F(40)", "held-out at 40", "shuffled at 40", "views", "C", "D"];
     Block::Table(
         format!(
-            "Bits, with standard errors. Views, C and D are taken where F, or the held-out bound, \
-             first reaches {LEVEL_BITS} bit."
+            "Bits, with the standard deviation over any seeds. Views, C and D are taken where F first \
+             reaches {level_bits} bit. The last column is theorem 3.1's hyperplanes."
         ),
-        Table::new(header, rows),
+        Table::new(header.into_iter().chain(["separated (%)"]), rows),
+    )
+}
+
+fn uses_table(subjects: &[Vec<&Measured>]) -> Block {
+    let cases = subjects.iter().take(1).flat_map(|seeds| &seeds[0].trials);
+    let header = cases.map(|trial| format!("{} labels, {} units", trial.labels, trial.units));
+    let rows = subjects.iter().map(|seeds| {
+        let accuracy = |case| {
+            spread(seeds, 1, |found| Some(100.0 * found.trials.get::<usize>(case)?.test_accuracy))
+        };
+        [seeds[0].subject.name.clone()].into_iter().chain((0..CASES.len()).map(accuracy)).collect()
+    });
+    Block::Table(
+        "Test accuracy (%) of a linear SVM. The DRBMs and SSBEs had already learned from every \
+         training label, so their rows show how easily that is read out, and not learning from few."
+            .into(),
+        Table::new([String::new()].into_iter().chain(header), rows),
     )
 }

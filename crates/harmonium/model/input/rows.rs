@@ -19,6 +19,15 @@ impl Input {
         self.rows_with_blanks(data)
     }
 
+    /// The same for a layer that cannot infer a blank. In typed columns, which may always have some, it
+    /// gets the training rows' mean.
+    pub fn filled_rows(&self, data: &Dataset) -> Result<Examples> {
+        match self.typed() {
+            Some(_) => Ok(self.rows_with_blanks(data)?.filled()),
+            None => self.rows(data),
+        }
+    }
+
     /// The same, with NaN in each blank.
     pub fn rows_with_blanks(&self, data: &Dataset) -> Result<Examples> {
         let data = self.conform(data)?.into_owned();

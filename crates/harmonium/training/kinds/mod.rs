@@ -8,6 +8,7 @@ pub mod outside;
 mod rbm;
 mod recipe;
 mod ssbe;
+pub mod tuned;
 
 use harmonium_data::{Missing, ReadOptions};
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use self::recipe::Place;
 pub use self::recipe::{Method, Recipe};
+use crate::model::file::LayerTypes;
 
 /// A built-in type of model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +69,14 @@ impl ModelKind {
             Self::Potts => &mixed::POTTS,
         }
     }
+}
+
+/// The types of layer that the built-in kinds and fine-tuning give.
+pub fn layer_types() -> LayerTypes {
+    let mut types = LayerTypes::default();
+    let recipes = ModelKind::ALL.iter().map(|kind| kind.recipe()).chain([&tuned::RECIPE]);
+    recipes.for_each(|recipe| (recipe.layer_types)(&mut types));
+    types
 }
 
 /// The recipe for each of so many layers, from the bottom. RBMs fill the places that `own` leaves.

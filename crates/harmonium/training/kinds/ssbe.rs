@@ -36,6 +36,7 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     let (loss, batch) = (SubsetLoss::default().sparsity(layer.sparsity(0.001)), pace.batch);
     let usual_size = (batch.max(2).ilog2() as usize).min(loss.subset_size).min(layer.units);
     let size = layer.choices.take(|s| &mut s.subset_size, usual_size);
+    let independence = layer.choices.take(|s| &mut s.independence, 0.0) as f32;
     let warning = (size as f64 > (batch as f64).log2()).then(|| {
         format!(
             "{size} units can tell the {batch} rows of a batch apart by memorising them; lower \
@@ -46,7 +47,7 @@ fn plan(layer: &mut Planner) -> Result<Method> {
     let method = Method::new(pace, move |start| {
         let config = SsbeConfig::new(start.examples.width(), start.units);
         let ssbe = config.init(start.weight_scale, start.weight_stream(), start.device);
-        Ok(Box::new(ssbe.trainer(start.pace, loss.subset_size(size))?))
+        Ok(Box::new(ssbe.trainer(start.pace, loss.subset_size(size).independence(independence))?))
     });
     Ok(Method {
         contrastive: method.contrastive.sparsity(loss.sparsity),

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::{draw::Draw, population::Population};
+use crate::Separation;
 
 /// Draws are made this many at a time, and the first lot decides how far the profile goes.
 const LOT: usize = 200;
@@ -118,6 +119,8 @@ pub struct Profile {
     pub label_bits: f64,
     /// The number of random subsets behind each row.
     pub draws: usize,
+    /// How well the hyperplanes of the paper's theorem 3.1 separate the classes.
+    pub separation: Option<Separation>,
     /// The measures for n = 1, 2 and so on. f(0) is the first row's information.
     #[serde(rename = "profile")]
     pub rows: Vec<ProfileRow>,
@@ -181,7 +184,8 @@ pub fn profile(
         done += draws.len();
     }
     let rows = (1..).zip(&tallies).map(|(n, tallies)| tallies.row(n, units)).collect();
-    Ok(Profile { units, label_bits: population.label_bits(), draws: done, rows })
+    let (label_bits, separation) = (population.label_bits(), population.separation);
+    Ok(Profile { units, label_bits, draws: done, separation, rows })
 }
 
 /// The size after which the gain stays small. A gain can start at zero and rise later, as for

@@ -7,10 +7,12 @@ use harmonium_kernels::{Mixture, Stream, gpu_buffer_bytes, matrix, to_array};
 use ndarray::{Array2, s};
 
 use super::ProfileError;
-use crate::ami::entropy_of;
+use crate::{Separation, ami::entropy_of};
 
 /// Probabilities are held this far from 0 and 1, so that no row is ever ruled out.
 const MARGIN: f32 = 1e-4;
+/// The most rows from which hyperplanes are built and judged.
+const SEPARATED_ROWS: usize = 4000;
 
 pub struct Population {
     pub mixture: Mixture,
@@ -20,6 +22,7 @@ pub struct Population {
     pub priors: Vec<f64>,
     /// Each unit's mean probability in each class: `[units, classes]`.
     pub class_means: Array2<f64>,
+    pub separation: Option<Separation>,
 }
 
 impl Population {
@@ -76,6 +79,15 @@ impl Population {
         // Class numbers that no row has are skipped.
         let renumber =
             |label: usize| classes.partition_point(|class| labels[order[class.start]] < label);
+        let judged = Vec::from_iter(shuffled.iter().copied().take(SEPARATED_ROWS));
+        let codes = Array2::from_shape_fn([judged.len(), table.nrows()], |(row, unit)| {
+            let chance = stream.named("codes").at(row).uniform(unit as u32);
+            // The margin is not to make a certain unit fail.
+            f32::from(
+                chance.clamp(2.0 * MARGIN, 1.0 - 2.0 * MARGIN) < table[[unit, places[judged[row]]]],
+            )
+        });
+        let truths = Vec::from_iter(judged.iter().map(|&row| renumber(labels[row])));
         let (groups, shape) = (runs(&order, key), table.dim().into());
         Ok(Self {
             group_classes: groups
@@ -84,6 +96,7 @@ impl Population {
                 .collect(),
             priors: classes.iter().map(|class| class.len() as f64 / rows as f64).collect(),
             class_means,
+            separation: Separation::of(codes.view(), &truths, classes.len()),
             mixture: Mixture {
                 probabilities: matrix(table.into_raw_vec_and_offset().0, shape, &device),
                 groups,

@@ -27,6 +27,8 @@ pub struct Descent<M> {
     model: Option<M>,
     pace: Pace,
     gradient: Box<Derive<M>>,
+    /// Whether weight decay applies to the parameter at a position.
+    decays: fn(usize) -> bool,
     /// Adam's two running moments for each parameter.
     moments: Vec<[Tensor<1>; 2]>,
 }
@@ -53,7 +55,13 @@ impl<M: Kind> Descent<M> {
             .iter()
             .map(|values| [values.zeros_like(), values.zeros_like()])
             .collect();
-        Ok(Self { model: Some(model), pace, gradient: Box::new(gradient), moments })
+        let (gradient, decays) = (Box::new(gradient), |position| position == 0);
+        Ok(Self { model: Some(model), pace, gradient, decays, moments })
+    }
+
+    /// The same, for a model with several weight matrices.
+    pub(crate) fn decaying(self, decays: fn(usize) -> bool) -> Self {
+        Self { decays, ..self }
     }
 
     /// The model as it stands.
@@ -66,7 +74,8 @@ impl<M: Kind> Descent<M> {
         let model = update_parameters(self.model.take().expect(PRESENT), |position, values| {
             let ([first, second], gradient) =
                 before.next().expect("every parameter has a gradient");
-            let step = AdamStep { decay: if position == 0 { step.decay } else { 0.0 }, ..step };
+            let step =
+                AdamStep { decay: if (self.decays)(position) { step.decay } else { 0.0 }, ..step };
             let [values, moments @ ..] = adam([values, first, second], gradient, step);
             self.moments.push(moments);
             values

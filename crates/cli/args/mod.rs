@@ -1,13 +1,20 @@
 //! The commands and their arguments. Settings that the library also takes are defined there.
 
+mod studies;
+mod training;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, builder::PossibleValuesParser};
 use harmonium::{
-    Backend, ClassifySettings, Download, ImputeSettings, ModelKind, ProfileSettings,
-    SampleSettings, ScoreSettings, Settings, Shard, choice,
+    Backend, ClassifySettings, Download, ImputeSettings, ProfileSettings, SampleSettings,
+    ScoreSettings, choice,
 };
 
+pub use self::{
+    studies::{Experiment, Study, Sweep},
+    training::{FineTune, RunFiles, Train},
+};
 use crate::data::Reading;
 
 /// Trains restricted Boltzmann machines, and shows what they learned.
@@ -46,6 +53,13 @@ pub enum Command {
                       digits.safetensors"
     )]
     Train(Box<Train>),
+    /// Turns a trained model into a network that classifies, and trains all of it on labelled rows.
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example:\n  harmonium fine-tune digits.safetensors digits --limit 500 --out \
+                      tuned.safetensors"
+    )]
+    FineTune(Box<FineTune>),
     /// Writes each row's features.
     #[command(
         allow_negative_numbers = true,
@@ -171,37 +185,6 @@ pub struct Source {
 }
 
 #[derive(Args)]
-pub struct Train {
-    /// The kind of model.
-    #[arg(value_parser = choice::<ModelKind>())]
-    pub kind: ModelKind,
-    /// The training data.
-    pub data: PathBuf,
-    /// The model file to write.
-    #[arg(long, value_name = "MODEL")]
-    pub out: PathBuf,
-    /// Rows on which each epoch is measured, in place of a share held out from the data.
-    #[arg(long, value_name = "DATA")]
-    pub validation: Option<PathBuf>,
-    /// The labels of those rows, if they are in a file of their own.
-    #[arg(long, value_name = "FILE", requires = "validation")]
-    pub validation_label_file: Option<PathBuf>,
-    /// Goes on from the model file, if there is one. Settings that are not given are taken from it.
-    #[arg(long, conflicts_with = "force")]
-    pub resume: bool,
-    /// Replaces the model file.
-    #[arg(long)]
-    pub force: bool,
-    /// A TOML file whose keys are the flags under "Settings". Flags override it.
-    #[arg(long, value_name = "FILE.toml")]
-    pub config: Option<PathBuf>,
-    #[command(flatten, next_help_heading = "Settings")]
-    pub settings: Settings,
-    #[command(flatten)]
-    pub reading: Reading,
-}
-
-#[derive(Args)]
 pub struct Encode {
     #[command(flatten)]
     pub source: Source,
@@ -244,14 +227,14 @@ pub struct Classify {
 
 #[derive(Args)]
 pub struct Predict {
-    /// A model with a classifier, or a DRBM.
+    /// A model with a classifier, a DRBM, or a fine-tuned network.
     pub model: PathBuf,
     /// The rows to classify.
     pub data: PathBuf,
     /// A CSV file. Default: standard output.
     #[arg(long, value_name = "FILE.csv")]
     pub out: Option<PathBuf>,
-    /// Adds each class's score: a DRBM's probability, or an SVM's votes or distance.
+    /// Adds each class's score: a DRBM's or a network's probability, or an SVM's votes or distance.
     #[arg(long)]
     pub scores: bool,
     #[command(flatten)]
@@ -363,83 +346,6 @@ pub struct Report {
     pub out: PathBuf,
     #[command(flatten)]
     pub reading: Reading,
-}
-
-#[derive(Subcommand)]
-pub enum Experiment {
-    /// Kiwaki's figures 1, 3, 4 and 5 and table 1: a-infomax early stopping on natural images.
-    #[command(
-        after_help = "Example:\n  harmonium reproduce infomax cifar-10 --quick --out infomax"
-    )]
-    Infomax {
-        /// Images with a test split.
-        #[arg(default_value = "cifar-10")]
-        data: PathBuf,
-        /// The paper's variants to run: a to g, and 3200.
-        #[arg(long, value_name = "NAME[,NAME…]", value_delimiter = ',', default_value = "c")]
-        variants: Vec<String>,
-        /// A TOML file of training settings that override the paper's.
-        #[arg(long, value_name = "FILE.toml")]
-        config: Option<PathBuf>,
-        /// A TOML file of classification settings.
-        #[arg(long, value_name = "FILE.toml")]
-        classify_config: Option<PathBuf>,
-        /// The number of seeds. Default: 3, or 1 if quick.
-        #[arg(long, value_name = "N")]
-        runs: Option<usize>,
-        #[command(flatten)]
-        study: Study,
-    },
-    /// Kiwaki's figure 2A: four filters on a mixture that needs two.
-    #[command(after_help = "Example:\n  harmonium reproduce toy --out toy")]
-    Toy(Study),
-    /// Pinchaud's figures 1 and 2: views of a digit's parity.
-    #[command(after_help = "Example:\n  harmonium reproduce views digits --quick --out views")]
-    Views {
-        /// Digits with a test split.
-        #[arg(default_value = "mnist")]
-        data: PathBuf,
-        #[command(flatten)]
-        study: Study,
-    },
-    /// Larochelle and Bengio's errors for the discriminative and the hybrid RBM.
-    #[command(after_help = "Example:\n  harmonium reproduce drbm digits --quick --out drbm")]
-    Drbm {
-        /// Labelled data with a test split.
-        #[arg(default_value = "mnist")]
-        data: PathBuf,
-        /// The number of seeds. Default: 1.
-        #[arg(long, value_name = "N")]
-        runs: Option<usize>,
-        #[command(flatten)]
-        study: Study,
-    },
-}
-
-#[derive(Args)]
-pub struct Study {
-    /// The folder for the results. Parts that it already holds are reused.
-    #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// Uses small models and few rows.
-    #[arg(long)]
-    pub quick: bool,
-    /// The first seed.
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
-}
-
-#[derive(Args)]
-pub struct Sweep {
-    /// The grid.
-    #[arg(value_name = "GRID.toml")]
-    pub grid: PathBuf,
-    /// The folder for the results, which all shards share.
-    #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
-    /// Runs share I of N, with I from 1.
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
 }
 
 #[derive(Args)]
