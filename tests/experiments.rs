@@ -79,8 +79,11 @@ fn the_views_and_drbm_experiments_run() {
         views["representations"][0]["test"]["profile"][47]["information_bits"].as_f64().unwrap()
             > 0.99
     );
-    let pixels = &views["other_seeds"][0];
-    assert!(pixels["seed"] == 1 && pixels["trials"][0]["test_accuracy"].as_f64().unwrap() > 0.9);
+    // Upright and level bars have the same mean image, so no plane through the pixels parts them.
+    let others = views["other_seeds"].as_array().unwrap();
+    let accuracies =
+        Vec::from_iter(others.iter().filter_map(|of| of["trials"][2]["test_accuracy"].as_f64()));
+    assert!(accuracies[0] < 0.8 && accuracies.contains(&1.0), "{accuracies:?}");
     assert_keys(&RELEASED["experiments"]["views"], &views, "views");
     assert!(sandbox.path("views/figure-2c-test.svg").exists());
     assert!(

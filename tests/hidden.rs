@@ -179,9 +179,12 @@ fn an_outsiders_real_unit_is_trained_scored_and_sampled() {
     let settings = Settings::default()
         .hidden(vec![4])
         .sampler(Sampler::Pcd)
+        .gibbs_steps(3)
+        .chains(100)
         .rate(0.3)
+        .schedule(harmonium::Schedule::Linear)
         .weight_scale(0.5)
-        .epochs(400);
+        .epochs(150);
     let training = Training::new(ModelKind::Rbm, settings)
         .trainer(|start| start.rbm::<_, Bounded>(Bernoulli::from_moments(&start.moments)));
     let model = training.run(&data).unwrap();

@@ -13,6 +13,7 @@ mod hidden;
 mod inputs;
 mod labels;
 mod outputs;
+mod pieces;
 mod pipeline;
 mod refusals;
 mod resume;

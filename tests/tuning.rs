@@ -19,7 +19,8 @@ fn a_network_starts_as_its_stack_and_learns_the_classes_on_every_backend() {
         let stack = Training::new(ModelKind::Grbm, settings).backend(backend).run(&data).unwrap();
         let tune = |settings| Training::fine_tune(stack.clone(), settings).run(&data).unwrap();
         let gap = |network: &Model, layer: usize| {
-            let [a, b] = [network, &stack].map(|of| of.at_layer(layer).unwrap().encode(&data).unwrap());
+            let [a, b] =
+                [network, &stack].map(|of| of.at_layer(layer).unwrap().encode(&data).unwrap());
             (a - b).fold(0f32, |most, gap| most.max(gap.abs()))
         };
         let still = Settings::default().epochs(1).rate(1e-9);
@@ -27,7 +28,8 @@ fn a_network_starts_as_its_stack_and_learns_the_classes_on_every_backend() {
         assert!(gap(&tune(still.random_start(true)), 1) > 0.1);
 
         let network = tune(Settings::default().epochs(30).rate(0.05).keep(harmonium::Keep::Last));
-        let found = Model::from_bytes(&network.to_bytes().unwrap()).unwrap().predict(&data).unwrap();
+        let found =
+            Model::from_bytes(&network.to_bytes().unwrap()).unwrap().predict(&data).unwrap();
         assert!(found.evaluate(&data).unwrap().accuracy > 0.95 && gap(&network, 1) > 0.01);
         assert!(found.scores.rows().into_iter().all(|row| (row.sum() - 1.0).abs() < 1e-5));
 
@@ -37,7 +39,10 @@ fn a_network_starts_as_its_stack_and_learns_the_classes_on_every_backend() {
             _ => ControlFlow::Continue(()),
         });
         let resumed = job().resume(half.run(&data).unwrap()).run(&data).unwrap();
-        assert_eq!(resumed.encode(&data).unwrap(), job().run(&data).unwrap().encode(&data).unwrap());
+        assert_eq!(
+            resumed.encode(&data).unwrap(),
+            job().run(&data).unwrap().encode(&data).unwrap()
+        );
     }
 }
 
@@ -68,7 +73,10 @@ fn only_labelled_rows_are_used_and_the_result_works_as_any_model_does() {
     assert_eq!(sandbox.number("profile a t.csv", "units"), 5.0);
     assert!(sandbox.json("classify a t.csv")["own_accuracy"].is_f64());
     assert!(sandbox.run("report a t.csv --out r.html").0.contains("The classifier is right on"));
-    assert_eq!(sandbox.number("fine-tune m t.csv --layer 1 --epochs 1 --out d", "layers/0/units"), 8.0);
+    assert_eq!(
+        sandbox.number("fine-tune m t.csv --layer 1 --epochs 1 --out d", "layers/0/units"),
+        8.0
+    );
 
     sandbox.fails("sample a --out s.csv", 1, &["cannot draw samples"]);
     sandbox.fails("score a t.csv", 1, &["not an RBM"]);
@@ -108,7 +116,9 @@ fn labels_that_the_start_has_learned_make_the_validation_doubtful() {
 #[test]
 fn a_saved_network_gives_its_recorded_features_and_resumes() {
     let sandbox = Sandbox::new();
-    for name in ["v1/rows.csv", "v2/stack.safetensors", "v2/tuned.safetensors", "v2/tuned-features.npy"] {
+    for name in
+        ["v1/rows.csv", "v2/stack.safetensors", "v2/tuned.safetensors", "v2/tuned-features.npy"]
+    {
         std::fs::copy(fixture(name), sandbox.path(&name[3..])).unwrap();
     }
     sandbox.run("encode tuned.safetensors rows.csv --limit 4 --out found.npy");
@@ -126,7 +136,10 @@ fn the_penalty_lowers_the_dependence_of_an_ssbes_units_on_new_rows() {
         sandbox.run(&format!(
             "train ssbe digits {flags} --epochs 30 --rate 0.01 --independence {strength} --device flex --force --out m"
         ));
-        sandbox.number("profile m digits --split test --max-size 8 --min-gain 0", "profile/7/dependence_bits")
+        sandbox.number(
+            "profile m digits --split test --max-size 8 --min-gain 0",
+            "profile/7/dependence_bits",
+        )
     };
     let [plain, independent] = [0.0, 3.0].map(dependence);
     assert!(independent < plain / 2.0, "{independent} against {plain}");

@@ -15,7 +15,7 @@ use harmonium::Event;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::{failure::Failure, spelling::with_flags, text};
+use crate::cli::{failure::Failure, spelling::with_flags, text};
 
 pub struct Console {
     pub json: bool,
@@ -159,7 +159,6 @@ impl Console {
                     last_line = Some(Instant::now());
                 }
             }
-            _ => {}
         }
     }
 }

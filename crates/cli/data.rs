@@ -11,7 +11,7 @@ use harmonium::{
     Reweight, Split, choice,
 };
 
-use crate::{console::Console, failure::Failure};
+use crate::cli::{console::Console, failure::Failure};
 
 #[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Reading data")]

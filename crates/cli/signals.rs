@@ -13,7 +13,7 @@ use std::{
 
 use signal_hook::{consts, flag, low_level::emulate_default_handler};
 
-use crate::console::Console;
+use crate::cli::console::Console;
 
 /// Signals this close together are one request. GNU `timeout` signals a process and then its group.
 const ECHO: Duration = Duration::from_millis(500);

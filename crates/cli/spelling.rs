@@ -4,7 +4,7 @@
 
 use clap::{Command, CommandFactory};
 
-use crate::args::Cli;
+use crate::cli::args::Cli;
 
 /// The message with `--rate` and `--missing drop` in their place.
 pub fn with_flags(message: &str) -> String {

@@ -43,13 +43,21 @@ mod store;
 pub mod experiments;
 mod sweep;
 
+// The program is here so that the Python package can carry it too. It uses the public names alone.
+#[cfg(feature = "cli")]
+extern crate self as harmonium;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+#[path = "../cli/mod.rs"]
+pub mod cli;
+
 pub use burn;
 pub use harmonium_classify::{ClassResult, CrossValidation, Evaluation, PatchEncoding, Svm};
 #[cfg(feature = "fetch")]
 pub use harmonium_data::Transfer;
 pub use harmonium_data::{
-    Alphabet, DataError, Dataset, Decimal, Download, Grouping, Ids, ImageShape, Labels, Missing,
-    Problem, ReadOptions, Reweight, Scale, Split,
+    Alphabet, DataError, Dataset, Decimal, Download, Element, Grouping, Ids, ImageShape, Labels,
+    Missing, Problem, ReadOptions, Reweight, Scale, Split,
 };
 pub use harmonium_info::{Profile, ProfileRow, Separation};
 pub use harmonium_kernels::{Backend, DeviceError};
@@ -75,7 +83,7 @@ pub use self::{
         Classification, Comparison, Coupling, Couplings, Likeness, Mutation, Mutations,
         Predictions, Samples, Score,
     },
-    training::{Event, LayerStart, ModelKind, Training},
+    training::{Event, LayerStart, ModelKind, Pieces, Training},
 };
 
 /// The Burn modules, their trainers, and the contracts that a new unit or model implements.

@@ -15,7 +15,7 @@ pub use self::{
     studies::{Experiment, Study, Sweep},
     training::{FineTune, RunFiles, Train},
 };
-use crate::data::Reading;
+use crate::cli::data::Reading;
 
 /// Trains restricted Boltzmann machines, and shows what they learned.
 ///

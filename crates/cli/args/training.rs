@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use harmonium::{Keep, ModelKind, Patience, Schedule, Settings, choice};
 
-use crate::data::Reading;
+use crate::cli::data::Reading;
 
 #[derive(Args)]
 pub struct Train {
@@ -110,19 +110,20 @@ pub struct Tuning {
 
 impl From<Tuning> for Settings {
     fn from(given: Tuning) -> Self {
-        let mut settings = Self::default();
-        settings.epochs = given.epochs;
-        settings.batch = given.batch;
-        settings.rate = given.rate;
-        settings.schedule = given.schedule;
-        settings.dropout = given.dropout;
-        settings.weight_decay = given.weight_decay;
-        settings.random_start = given.random_start;
-        settings.holdout = given.holdout;
-        settings.contiguous = given.contiguous;
-        settings.keep = given.keep;
-        settings.patience = given.patience;
-        settings.seed = given.seed;
-        settings
+        Self {
+            epochs: given.epochs,
+            batch: given.batch,
+            rate: given.rate,
+            schedule: given.schedule,
+            dropout: given.dropout,
+            weight_decay: given.weight_decay,
+            random_start: given.random_start,
+            holdout: given.holdout,
+            contiguous: given.contiguous,
+            keep: given.keep,
+            patience: given.patience,
+            seed: given.seed,
+            ..Self::default()
+        }
     }
 }

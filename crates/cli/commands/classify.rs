@@ -6,7 +6,7 @@ use harmonium::{Claim, ClassifySettings, Dataset, Loader, Model, Split};
 use serde_json::json;
 
 use super::context::{Context, require_extension, with_out};
-use crate::{
+use crate::cli::{
     args::{Classify, Predict},
     data::Reading,
     failure::Failure,

@@ -6,7 +6,7 @@ use harmonium::Backend;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{console::Console, failure::Failure};
+use crate::cli::{console::Console, failure::Failure};
 
 /// What every command is given beside its own arguments.
 #[derive(Clone, Copy)]

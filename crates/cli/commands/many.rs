@@ -5,7 +5,7 @@ use std::path::Path;
 use harmonium::{ClassifySettings, Grid, Settings, Sweep, experiments::Study};
 
 use super::context::{Context, with_out};
-use crate::{
+use crate::cli::{
     args::{self, Experiment},
     data,
     failure::Failure,

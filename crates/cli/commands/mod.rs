@@ -12,7 +12,7 @@ use harmonium::{Backend, Download};
 use serde_json::json;
 
 use self::context::Context;
-use crate::{
+use crate::cli::{
     args::{Cli, Command, Fetch},
     console::Console,
     data,

@@ -4,7 +4,7 @@ use harmonium_render::Table;
 use serde_json::json;
 
 use super::context::{Context, require_extension};
-use crate::{args::Ranked, failure::Failure};
+use crate::cli::{args::Ranked, failure::Failure};
 
 impl Context<'_> {
     pub(super) fn couplings(self, args: Ranked) -> Result<(), Failure> {

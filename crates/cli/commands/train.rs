@@ -6,7 +6,7 @@ use harmonium::{Claim, Dataset, Loader, Model, Settings, Training};
 use serde_json::json;
 
 use super::context::Context;
-use crate::{
+use crate::cli::{
     args::{FineTune, RunFiles, Train},
     data::Reading,
     failure::Failure,

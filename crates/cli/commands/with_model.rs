@@ -6,7 +6,7 @@ use harmonium::{Comparison, Dataset, Loader, Missing, Model, ModelKind, ReadOpti
 use serde_json::json;
 
 use super::context::{Context, require_extension, with_out};
-use crate::{args, data::Reading, failure::Failure, text};
+use crate::cli::{args, data::Reading, failure::Failure, text};
 
 impl Context<'_> {
     pub(super) fn load(self, path: &Path, layer: Option<usize>) -> Result<Model, Failure> {

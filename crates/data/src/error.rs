@@ -129,6 +129,10 @@ pub enum Problem {
         "the first sequence has an unknown letter in column {0}, so its mutants cannot be scored"
     )]
     UnknownResidue(usize),
+    #[error("it has {width} columns, but there are {names} names")]
+    NameCount { width: usize, names: usize },
+    #[error("it has {now} columns, and the rows before it had {before}")]
+    OtherWidth { before: usize, now: usize },
     #[error("every row has a weight of zero")]
     Weightless,
     #[error("it has {rows} rows, but there are {weights} weights")]

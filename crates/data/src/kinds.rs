@@ -171,6 +171,11 @@ impl Dataset {
             match (kind_at(known, column), self.levels(column)) {
                 (ColumnKind::Text(known), Some(own)) if own.starts_with(known) => {}
                 (ColumnKind::Text(known), _) => drop(changed.insert(column, Levels::new(known))),
+                (ColumnKind::Flag(words), Some(own))
+                    if own.iter().all(|level| Levels::new(words).find(level).is_some()) =>
+                {
+                    changed.insert(column, Levels::new(words));
+                }
                 (_, Some(_)) => {
                     let column = column_title(self.columns(), column);
                     return Err(Problem::TextColumn(column).of(&self.name));
@@ -191,6 +196,7 @@ impl Dataset {
             }
         });
         let kinds = (0..self.width).map(|column| match changed.remove(&column) {
+            Some(_) if matches!(known[column], ColumnKind::Flag(_)) => known[column].clone(),
             Some(levels) => ColumnKind::Text(levels.names),
             None => kind_at(&self.kinds, column).clone(),
         });

@@ -7,8 +7,6 @@ use std::{
     sync::Arc,
 };
 
-use ndarray::ArrayView2;
-
 use crate::{
     DataError, Dataset, Download, Grouping, ImageShape, Labels, Missing, Picks, Problem,
     ReadOptions, Reweight, Split,
@@ -44,14 +42,6 @@ impl Dataset {
             return Err(Problem::NotFound.of(name));
         };
         contents.into_dataset(&name.to_string(), options)
-    }
-
-    /// Data from memory, one example in each row. NaN marks a value to be imputed.
-    pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Result<Self, DataError> {
-        let contents =
-            Contents::new(rows.iter().map(|&value| value.into()).collect(), rows.ncols());
-        let options = ReadOptions::default().missing(Missing::Keep);
-        Ok(Self { keeps_blanks: false, ..contents.into_dataset("the array", &options)? })
     }
 
     /// Reads a file's content from memory or from any stream.

@@ -1,6 +1,10 @@
 //! Numbers, kept in the narrowest type that holds them exactly, and without zeros if they came so.
 
-use std::ops::Range;
+use std::{
+    fmt,
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 #[derive(Clone, Debug)]
 pub enum Values {
@@ -8,6 +12,27 @@ pub enum Values {
     Singles(Vec<f32>),
     Doubles(Vec<f64>),
     Sparse(Box<Sparse>),
+    LentBytes(Lent<u8>),
+    LentSingles(Lent<f32>),
+    LentDoubles(Lent<f64>),
+}
+
+/// Numbers that stay in their owner's memory.
+#[derive(Clone)]
+pub struct Lent<T>(pub Arc<dyn AsRef<[T]> + Send + Sync>);
+
+impl<T> Deref for Lent<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        (*self.0).as_ref()
+    }
+}
+
+impl<T> fmt::Debug for Lent<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lent({} values)", self.len())
+    }
 }
 
 /// The cells that are not zero.
@@ -36,6 +61,9 @@ macro_rules! with_values {
             Values::Bytes($values) => $body,
             Values::Singles($values) => $body,
             Values::Doubles($values) => $body,
+            Values::LentBytes($values) => $body,
+            Values::LentSingles($values) => $body,
+            Values::LentDoubles($values) => $body,
             Values::Sparse($sparse) => $other,
         }
     };
@@ -113,6 +141,9 @@ impl Values {
                 *self =
                     Self::Doubles(values.iter().copied().map(f64::from).chain([value]).collect());
             }
+            Self::LentBytes(_) | Self::LentSingles(_) | Self::LentDoubles(_) => {
+                *self = (0..self.len()).map(|cell| self.get(cell)).chain([value]).collect();
+            }
         }
     }
 
@@ -138,19 +169,22 @@ impl Values {
     }
 
     pub fn first_missing(&self) -> Option<usize> {
-        match self {
-            Self::Bytes(_) => None,
-            Self::Sparse(sparse) => sparse.entries.first_missing().map(|at| sparse.cells[at]),
-            Self::Singles(values) => values.iter().position(|value| !value.is_finite()),
-            Self::Doubles(values) => values.iter().position(|value| !value.is_finite()),
+        fn first<T: Copy + Into<f64>>(values: &[T]) -> Option<usize> {
+            values.iter().position(|&value| !value.into().is_finite())
         }
+        if self.are_bytes() {
+            return None;
+        }
+        with_values!(self, values => first(values), sparse => {
+            sparse.entries.first_missing().map(|at| sparse.cells[at])
+        })
     }
 
     /// Whether each value takes one byte.
     pub fn are_bytes(&self) -> bool {
         match self {
             Self::Sparse(sparse) => sparse.entries.are_bytes(),
-            dense => matches!(dense, Self::Bytes(_)),
+            dense => matches!(dense, Self::Bytes(_) | Self::LentBytes(_)),
         }
     }
 
@@ -159,7 +193,8 @@ impl Values {
         match self {
             Self::Bytes(values) => return values.iter().any(|&value| value >= top),
             Self::Sparse(sparse) => return sparse.entries.are_bytes_reaching(top),
-            Self::Singles(_) | Self::Doubles(_) => {}
+            Self::LentBytes(values) => return values.iter().any(|&value| value >= top),
+            _ => {}
         }
         let values = || (0..self.len()).map(|index| self.get(index));
         values().all(|x| f64::from(x as u8) == x || x.is_nan())

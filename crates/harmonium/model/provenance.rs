@@ -38,6 +38,9 @@ pub struct Provenance {
     /// For a fine-tuned model, a digest of the layers that it started from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_fingerprint: Option<String>,
+    /// For a model that was trained in pieces, the updates so far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updates: Option<usize>,
     pub is_finished: bool,
     /// The rows whose labels the layers learned from.
     #[serde(skip)]
@@ -75,6 +78,7 @@ impl Provenance {
             mixture: None,
             validation_fingerprint: None,
             start_fingerprint: None,
+            updates: None,
         }
     }
 

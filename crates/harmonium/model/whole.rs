@@ -147,6 +147,12 @@ impl Model {
         }
     }
 
+    /// What the values of each column stand for, or nothing if all are plain numbers.
+    #[doc(hidden)]
+    pub fn kinds(&self) -> &[harmonium_data::ColumnKind] {
+        &self.input.layout().kinds
+    }
+
     /// `options`, extended so that a file is read as the training data was. A table's columns are
     /// matched by name, flat rows are taken as images of the model's shape, classes are merged as
     /// they were, and [`Missing::Mean`](crate::Missing::Mean) takes the training rows' means. For a
@@ -238,7 +244,8 @@ impl Model {
     }
 
     /// The number of features of a row.
-    pub(crate) fn feature_count(&self) -> Result<usize> {
+    #[doc(hidden)]
+    pub fn feature_count(&self) -> Result<usize> {
         Ok(match (self.input.patches(), self.stack.in_use()) {
             (Some(patches), [bottom, ..]) => patches.encoder(&*bottom.layer)?.width(),
             (_, [.., top]) => top.layer.units(),

@@ -173,7 +173,9 @@ impl<'a> Training<'a> {
             }
             let budget = cache_bytes(
                 job.device(),
-                index == 0 && data.is_held_as_bytes() && job.sites().is_none(),
+                index == 0
+                    && (data.is_held_as_bytes() || data.is_shared())
+                    && job.sites().is_none(),
             );
             let examples = stack.through(index, job.training.clone()).cached_within(budget);
             let held_out = job.held_out.clone().map(|rows| stack.through(index, rows));
@@ -214,6 +216,7 @@ impl<'a> Training<'a> {
             saves: self.checkpoint.is_some(),
             saved,
             validation: self.validation.take(),
+            classes: None,
             device: start
                 .as_ref()
                 .or(resumed)
@@ -233,19 +236,8 @@ impl<'a> Training<'a> {
         examples: &Examples,
         job: &Prepared,
     ) -> Result<Box<dyn Trainer>> {
-        let mut start = LayerStart {
-            number,
-            settings: &plan.settings,
-            examples,
-            moments: examples.moments(),
-            units: plan.units,
-            weight_scale: plan.weight_scale,
-            pace: plan.method.pace,
-            contrastive: plan.method.contrastive,
-            sites: job.sites().filter(|_| number == 1),
-            device: job.device(),
-            trained: &job.trained,
-        };
+        let mut start = LayerStart::new(number, plan, examples, &job.input);
+        start.trained = &job.trained;
         if let Some(notice) = (plan.recipe.adapt)(&mut start) {
             self.tell(Event::Notice(notice));
         }
@@ -307,11 +299,12 @@ impl<'a> Training<'a> {
 }
 
 /// The input of a layer is computed once, and kept on the device, if it fits in so many bytes.
-fn cache_bytes(device: &Device, is_8_bit: bool) -> usize {
+fn cache_bytes(device: &Device, is_read_in_place: bool) -> usize {
     match gpu_buffer_bytes(device) {
         Some(largest) => largest.min(1 << 30),
-        // The CPU scales 8-bit rows faster than it could fetch four times the bytes.
-        None if is_8_bit => 0,
+        // The CPU scales 8-bit rows faster than it could fetch four times the bytes, and shared
+        // rows are not to be copied.
+        None if is_read_in_place => 0,
         None => 200 << 20,
     }
 }

@@ -12,6 +12,7 @@ mod job;
 mod kinds;
 mod monitor;
 mod patches;
+mod pieces;
 mod plan;
 mod planner;
 mod prepare;
@@ -25,5 +26,6 @@ pub use self::{
     event::Event,
     job::Training,
     kinds::{ModelKind, layer_types},
+    pieces::Pieces,
     start::LayerStart,
 };

@@ -32,6 +32,8 @@ pub struct Request<'a> {
     pub saves: bool,
     pub saved: Option<Saved<'a>>,
     pub validation: Option<Dataset>,
+    /// The classes, if the data may lack some of them.
+    pub classes: Option<Vec<String>>,
     pub device: Device,
 }
 
@@ -101,7 +103,7 @@ impl Request<'_> {
             saved.check_kinds(&Vec::from_iter(stack_of(self.recipe, plan.hidden.len())))?;
         }
         let coding = self.coding(data, &parts[0])?;
-        plan.has_reals = coding.iter().flat_map(Coding::places).any(|place| place.real.is_some());
+        plan.has_reals = coding.as_ref().is_some_and(Coding::has_reals);
         let width = coding.as_ref().map_or(data.width(), Coding::width);
         let plans = self.plan_layers(&plan, [parts[0].counted_rows(), width])?;
         self.check_plans(&plans, &provenance)?;
@@ -137,13 +139,16 @@ impl Request<'_> {
 
     /// The training and the held-out rows, and the record of them.
     pub fn divide(&self, data: &Dataset, plan: &DataPlan) -> Result<([Dataset; 2], Provenance)> {
-        let labels =
-            self.recipe.needs_labels.then(|| holdout::checked_labels(data, plan.holdout > 0.0));
+        let labels = self.recipe.needs_labels.then(|| match self.classes {
+            Some(_) => Ok(data.labels()?),
+            None => holdout::checked_labels(data, plan.holdout > 0.0),
+        });
         let labels = labels.transpose()?;
         let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
         let mut parts = holdout::split(data, &held_out).map(|part| part.weighty());
         parts[0].check_rows()?;
         let mut provenance = Provenance::new(self.given.clone(), data, labels, held_out);
+        provenance.classes = self.classes.clone().or(provenance.classes);
         if let Some(validation) = &self.validation {
             validation.check_rows()?;
             (parts[1], provenance.validation_fingerprint) =

@@ -35,6 +35,9 @@ impl<'a> Saved<'a> {
         let provenance = model
             .provenance()
             .ok_or(Error::Cannot { task: "resume", reason: "it was not trained by harmonium" })?;
+        if provenance.updates.is_some() {
+            return Err(Error::Cannot { task: "resume", reason: "it was trained in pieces" });
+        }
         Ok(Self { model, provenance })
     }
 

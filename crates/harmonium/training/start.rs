@@ -7,7 +7,8 @@ use harmonium_models::{
     Sites, Trainer, Units, idle,
 };
 
-use crate::settings::Settings;
+use super::plan::LayerPlan;
+use crate::{model::Input, settings::Settings};
 
 /// What a layer's trainer is built from: its data, and the settings with their defaults filled in.
 #[non_exhaustive]
@@ -36,7 +37,28 @@ pub struct LayerStart<'a> {
     pub(super) trained: &'a [Dense],
 }
 
-impl LayerStart<'_> {
+impl<'a> LayerStart<'a> {
+    pub(super) fn new(
+        number: usize,
+        plan: &'a LayerPlan,
+        examples: &'a Examples,
+        input: &'a Input,
+    ) -> Self {
+        Self {
+            number,
+            settings: &plan.settings,
+            examples,
+            moments: examples.moments(),
+            units: plan.units,
+            weight_scale: plan.weight_scale,
+            pace: plan.method.pace,
+            contrastive: plan.method.contrastive,
+            sites: input.sites().filter(|_| number == 1),
+            device: input.device(),
+            trained: &[],
+        }
+    }
+
     /// The source of the first weights.
     pub fn weight_stream(&self) -> Stream {
         self.pace.stream.named("weights")

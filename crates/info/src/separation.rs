@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 /// How near to 0 or 1 a unit's mean in a class may be, for it to count as constant there.
-const TOLERANCES: [f32; 6] = [0.0, 0.001, 0.01, 0.05, 0.1, 0.2];
+const TOLERANCES: [f64; 6] = [0.0, 0.001, 0.01, 0.05, 0.1, 0.2];
 
 /// One hyperplane for each class.
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ pub struct Separation {
     pub accuracy: f64,
     /// Real units are seldom always on or off in a class. One counts as that if it fails in at most
     /// this share of the class's rows, which is the value that suits the first half best.
-    pub tolerance: f32,
+    pub tolerance: f64,
 }
 
 impl Separation {
@@ -89,7 +89,7 @@ impl Separation {
         let means = (means / Array1::from(counts).insert_axis(Axis(1)))
             .mapv(|mean: f32| if mean.is_nan() { 0.5 } else { mean });
         let tried = TOLERANCES.into_iter().rev().map(|tolerance| {
-            let planes = Hyperplanes::within(tolerance, means.view());
+            let planes = Hyperplanes::within(tolerance as f32, means.view());
             (planes.shares(codes.0, labels.0).iter().sum::<f64>(), tolerance, planes)
         });
         let (_, tolerance, planes) = tried.max_by(|a, b| a.0.total_cmp(&b.0))?;

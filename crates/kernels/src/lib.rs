@@ -23,6 +23,7 @@ mod product;
 mod random;
 mod rectified;
 mod scalar;
+mod stop;
 mod sweep;
 mod vectors;
 
@@ -37,6 +38,7 @@ pub use pooling::{Activation, PatchGrid, pool_patches};
 pub use product::{Term, add_products, column_sums, mean_difference, own_product, product};
 pub use random::Stream;
 pub use rectified::{Query, Rectified};
+pub use stop::Stop;
 pub use sweep::{Draw, Network, Route, Sweeper, Tempered};
 pub use vectors::Vectors;
 

@@ -50,6 +50,7 @@ impl Mixture {
         left_out: usize,
         probes: &[usize],
     ) -> Posterior {
+        crate::Stop::check();
         fast_path!(self.probabilities, posterior(self, observations, left_out, probes));
         let device = self.probabilities.device();
         let rows = self.probabilities.dims()[1];

@@ -112,6 +112,7 @@ pub fn pool_patches(
         [grid.patch_len(), bias.dims()[0]],
         "a filter and a bias for each unit"
     );
+    crate::Stop::check();
     fast_path!(
         (&(&images, &filters), &bias),
         pool_patches(images, grid, filters, bias, activation)

@@ -2,11 +2,12 @@
 
 use burn::tensor::Tensor;
 
-use crate::{add_scaled, fast_path, fast_paths};
+use crate::{Stop, add_scaled, fast_path, fast_paths};
 
 /// `left · right`. Either may be a transposed view, and zeros in `left` save time on the CPU.
 pub fn product(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
     assert_eq!(left.dims()[1], right.dims()[0], "the shapes of a product agree");
+    Stop::check();
     fast_paths!((&left, &right), product(left, right));
     left.matmul(right)
 }

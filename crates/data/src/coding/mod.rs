@@ -138,6 +138,11 @@ impl Coding {
         &self.places
     }
 
+    /// Whether any column becomes a real number.
+    pub fn has_reals(&self) -> bool {
+        self.places.iter().any(|place| place.real.is_some())
+    }
+
     /// The number of values in a coded row.
     pub fn width(&self) -> usize {
         self.places.iter().map(|place| place.all().count()).sum()

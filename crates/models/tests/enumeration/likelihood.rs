@@ -38,7 +38,7 @@ fn the_annealing_interval_covers_the_truth_about_as_often_as_it_claims() {
             Stream::new(3),
         );
         let truth = rbm.exact_log_partition().unwrap();
-        let estimates = (0..100).map(|seed| {
+        let estimates = (0..400).map(|seed| {
             rbm.anneal(rows.clone(), Annealing::default().steps(60), Stream::new(seed))
         });
         estimates
@@ -52,6 +52,6 @@ fn the_annealing_interval_covers_the_truth_about_as_often_as_it_claims() {
         coverage::<Bernoulli>(units(20, &device), 2.0, &device),
         coverage::<Gaussian>(units(8, &device), 0.8, &device),
     ] {
-        assert!((88..100).contains(&covered), "{covered} of 100");
+        assert!((352..396).contains(&covered), "{covered} of 400");
     }
 }

@@ -120,6 +120,7 @@ impl Machine {
 
     /// Draws new states for one layer, from its fields.
     pub(super) fn draw(&self, chains: &mut [Chain], side: usize, beta: f32, stream: Stream) {
+        crate::Stop::check();
         let (coins, stream) = (&self.layers[side], stream.named(["v", "h"][side]));
         let mut states = vec![0; coins.units.div_ceil(WIDTH)];
         vectorised(
