@@ -208,11 +208,13 @@ impl Contents {
         Ok((Some(merged), Some(grouping.clone())))
     }
 
-    /// Leaves out the rows that lack a label, unless all do.
+    /// Leaves out the rows that lack a label. If all do, the data has no labels.
     fn drop_unlabelled(&mut self, rows: &mut Vec<usize>) {
         let Some(labels) = &self.labels else { return };
         let labelled = Vec::from_iter(rows.iter().copied().filter(|&row| !labels[row].is_empty()));
-        if (1..rows.len()).contains(&labelled.len()) {
+        if labelled.is_empty() {
+            self.labels = None;
+        } else if labelled.len() < rows.len() {
             self.notices.push(format!(
                 "{} of the {} rows have a label",
                 labelled.len(),

@@ -97,7 +97,8 @@ impl Model {
             let some = data.select(&Stream::new(0).subset(2000, data.rows()));
             let score = self.score(&some, &settings).ok()?;
             let nats = score.log_likelihood_nats?;
-            let range = score.reverse_log_likelihood_nats.map_or(format!("{nats:.1}"), |other| {
+            let other = score.reverse_log_likelihood_nats.filter(|other| (other - nats).abs() >= 0.1);
+            let range = other.map_or(format!("{nats:.1}"), |other| {
                 format!("about {:.1} to {:.1}", nats.min(other), nats.max(other))
             });
             let mixture = score.mixture_log_likelihood_nats.map(|nats| format!(", and a small mixture {nats:.1}"));

@@ -37,10 +37,7 @@ pub fn settings<T: DeserializeOwned>(py: Python<'_>, text: &str) -> PyResult<T> 
     for (key, value) in &all {
         if let Err(cause) = serde_json::from_value::<T>(json!({key: value})) {
             let name = py.import("harmonium._words")?.call_method1("parameter", (key,))?;
-            return Err(PyValueError::new_err(format!(
-                "{name}: {}",
-                cause.to_string().replace('`', "'")
-            )));
+            return Err(refusal(&name.to_string(), &cause));
         }
     }
     serde_json::from_value(all.into()).map_err(invalid)
@@ -48,7 +45,13 @@ pub fn settings<T: DeserializeOwned>(py: Python<'_>, text: &str) -> PyResult<T> 
 
 /// One of an enum's variants, by its name.
 pub fn choice<T: DeserializeOwned>(parameter: &str, name: &str) -> PyResult<T> {
-    serde_json::from_value(name.into()).map_err(|cause| {
-        PyValueError::new_err(format!("{parameter}: {}", cause.to_string().replace('`', "'")))
-    })
+    serde_json::from_value(name.into()).map_err(|cause| refusal(parameter, &cause))
+}
+
+/// Why a parameter's value is refused, without the names of Rust's types.
+fn refusal(parameter: &str, cause: &serde_json::Error) -> PyErr {
+    const WHOLE: &str = "a whole number from 0";
+    let words = [("`", "'"), ("usize", WHOLE), ("u64", WHOLE), ("f64", "a number")];
+    let cause = words.iter().fold(cause.to_string(), |text, (from, to)| text.replace(from, to));
+    PyValueError::new_err(format!("{parameter}: {cause}"))
 }

@@ -84,6 +84,23 @@ def test_classes_keep_their_type_and_order(table):
         assert (model.classes_[model.predict_proba(X).argmax(axis=1)] == y).all()
 
 
+def test_a_network_uses_the_labels_that_there_are_and_survives_its_file(table, tmp_path):
+    X = table.drop(columns="tree").assign(height=table.height.mask(table.index % 9 == 0))
+    y = table.tree == "oak"
+    stack = MixedRBM(8, n_iter=3, goal="features")
+    model = FineTuned(stack, n_iter=20, learning_rate=0.1, random_state=0)
+    model.fit(X, y.astype(object).where(table.index < 100)).save(tmp_path / "m")
+    assert (harmonium.load(tmp_path / "m").predict(X) == y).all()
+
+
+def test_bools_and_a_wholly_blank_column_are_imputed(table):
+    table["sick"] = (table.sick == "yes").astype("boolean")
+    model = MixedRBM(8, n_iter=3, random_state=0).fit(table)
+    gappy = table.assign(soil=np.nan, sick=table.sick.mask(table.index < 9))
+    filled = model.impute(gappy)
+    assert filled.sick.equals(table.sick) and (filled.soil == table.soil.astype(str)).mean() > 0.95
+
+
 def test_a_profile_and_a_report(bits):
     model = SSBE(6, n_iter=60, learning_rate=0.1, subset_size=2, random_state=0).fit(
         bits, bits[:, 0]

@@ -57,8 +57,8 @@ pub fn layers_of(model: &Model) -> Result<Vec<Dense>> {
     }
     let layers = model.stack().in_use().iter().map(|stage| Dense::like(&*stage.layer));
     layers.collect::<Option<_>>().ok_or(cannot(
-        "a layer's features are not logistic, as those of real `hidden-units` and of \
-         `representation = marginal` are not",
+        "that takes logistic features, as from `hidden-units = bernoulli` or, for a DRBM, \
+         `representation = input`",
     ))
 }
 

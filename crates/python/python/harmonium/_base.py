@@ -66,15 +66,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         `X` is an array, a sparse matrix, a frame, a list of aligned sequences or a file's path.
         A whole-number `sample_weight` counts as that many copies of its row.
         """
-        self.__dict__.pop("_fitted", None)
-        start = self._start(X, y, sample_weight)
-        rows = self._labelled(self._rows(X, reset=True), y, None)
-        if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, np.empty((len(rows), 0)))
-            rows = rows.described(weights=weights.tolist())
-        settings = self._settings(len(rows))
-        model = _native.train(start, settings, self.device or "auto", rows, None, self._listener())
-        return self._adopt(Fitted(model, self.device or "auto"))
+        return self._train(self._kind, X, y, sample_weight)
 
     def transform(self, X: Data) -> NDArray[np.floating[Any]]:
         """Each row's features: its hidden units' probabilities, or the means of real ones."""
@@ -162,18 +154,28 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return int(self._state.description["features"])
 
-    def _adopt(self, fitted: Fitted) -> Self:
-        """Take a trained model, and what it knows of its input."""
-        self._fitted = fitted
-        self.n_features_in_: int = fitted.description["inputs"]
-        self.__dict__.pop("feature_names_in_", None)
-        if columns := fitted.description["columns"]:
-            self.feature_names_in_ = np.array(columns, dtype=object)
+    def _train(
+        self, start: str | Model, X: Data, y: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> Self:
+        """Train a model of a kind, or fine-tune one."""
+        self.__dict__.pop("_fitted", None)
+        rows = self._labelled(self._rows(X, reset=True), y, None)
+        if sample_weight is not None:
+            weights = _check_sample_weight(sample_weight, np.empty((len(rows), 0)))
+            rows = rows.described(weights=weights.tolist())
+        settings = self._settings(len(rows))
+        model = _native.train(start, settings, self.device or "auto", rows, None, self._listener())
+        self._fitted: Fitted = Fitted(model, self.device or "auto")
+        if _rows.is_read(X):
+            self._take_columns()
         return self
 
-    def _start(self, X: Data, y: ArrayLike | None, weights: ArrayLike | None) -> str | Model:
-        """The kind of model to train, or the model to fine-tune."""
-        return self._kind
+    def _take_columns(self) -> None:
+        """Learn the columns from the model, when there was no array or frame to learn them from."""
+        self.n_features_in_: int = self._state.description["inputs"]
+        self.__dict__.pop("feature_names_in_", None)
+        if columns := self._state.description["columns"]:
+            self.feature_names_in_ = np.array(columns, dtype=object)
 
     def _seed(self, random_state: Seed = None) -> int:
         return seed_of(self.random_state if random_state is None else random_state)

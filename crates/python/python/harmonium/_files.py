@@ -26,7 +26,8 @@ _KINDS: dict[str, type[Estimator]] = {
 def load(path: str | os.PathLike[str], *, device: str | None = None) -> Any:
     """The fitted estimator of a model file, from `save` or from the program.
 
-    Its parameters are the settings that it was trained with.
+    Its parameters are the settings that it was trained with, defaults included. A file holds
+    classes as text, so they come back as bools or whole numbers if they look like those.
     """
     fitted = Fitted(Model.load(path, device or "auto"), device or "auto")
     found = fitted.description
@@ -42,4 +43,8 @@ def load(path: str | os.PathLike[str], *, device: str | None = None) -> Any:
     if classes := found["classes"]:
         are_whole = all(name.lstrip("-").isdecimal() and str(int(name)) == name for name in classes)
         estimator.classes_ = np.unique([int(name) for name in classes] if are_whole else classes)
-    return estimator._adopt(fitted)
+        if classes == ["False", "True"]:
+            estimator.classes_ = np.array([False, True])
+    estimator._fitted = fitted
+    estimator._take_columns()
+    return estimator

@@ -21,7 +21,7 @@ Kind = Any
 
 def is_read(X: Data) -> bool:
     """Whether `X` is a path or sequences, which the library reads by itself."""
-    if isinstance(X, list | tuple | pd.Series):
+    if isinstance(X, list | tuple | pd.Series | np.ndarray) and getattr(X, "ndim", 1) == 1:
         return len(X) > 0 and all(isinstance(row, str) for row in X)
     return isinstance(X, str | os.PathLike)
 
@@ -123,13 +123,18 @@ def completed(frame: pd.DataFrame, guesses: pd.DataFrame) -> pd.DataFrame:
     for place in np.flatnonzero(frame.isna().any()).tolist():
         own, is_blank = frame.iloc[:, place], frame.iloc[:, place].isna().to_numpy()
         values = own.to_numpy(dtype=object, copy=True)
-        values[is_blank] = guesses.iloc[:, place].to_numpy(dtype=object)[is_blank]
+        guessed = guesses.iloc[:, place].to_numpy(dtype=object)[is_blank]
+        if pd.api.types.infer_dtype(values[~is_blank]) == "boolean" or own.dtype.kind == "b":
+            guessed = np.array([x >= 0.5 for x in guessed], dtype=object)
+        values[is_blank] = guessed
         column = pd.Series(values, index=frame.index).infer_objects()
         if isinstance(own.dtype, pd.CategoricalDtype):
             levels = own.cat.categories
             levels = levels.append(pd.Index(column.unique()).difference(levels))
             column = column.astype(pd.CategoricalDtype(levels, own.dtype.ordered))
-        elif own.dtype.kind not in "iub" or (column == column.astype(np.int64)).all():
-            column = column.astype(own.dtype)
+        elif own.dtype.kind not in "iu" or (column == column.astype(np.int64)).all():
+            # A column of NaN alone is of floats, even where the model has text.
+            is_text = own.dtype.kind == "f" and not pd.api.types.is_numeric_dtype(column)
+            column = column if is_text else column.astype(own.dtype)
         filled.isetitem(place, column.array)
     return filled

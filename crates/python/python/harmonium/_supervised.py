@@ -4,9 +4,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils import Tags, assert_all_finite
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, _safe_indexing, assert_all_finite
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
@@ -27,6 +29,8 @@ class Supervised(Estimator):
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
         labels = column_or_1d(y, warn=True)
+        if pd.isna(labels).any():
+            raise ValueError("Input y contains NaN or None: drop those rows, or use FineTuned")
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         known = np.unique(labels if classes is None else classes)
@@ -141,7 +145,7 @@ class FineTuned(Probabilistic):
     Parameters
     ----------
     stack : estimator
-        An RBM of any kind. A fitted one is taken as it is, so it can have learned from rows that
+        An RBM of binary hidden units. A fitted one is taken as it is, so it can have learned from rows that
         have no label. An unfitted one is first fitted to `X`. Cloning unfits it, unless it is in
         scikit-learn's `FrozenEstimator`.
     dropout : float
@@ -159,17 +163,32 @@ class FineTuned(Probabilistic):
 
     _kind = "mixed"
 
+    def fit(
+        self, X: Data, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Train the network on the rows whose label is not None or NaN."""
+        start = self._start(X, y, sample_weight)
+        if y is not None and np.ndim(labels := np.asarray(y)) == 1:
+            known = np.flatnonzero(pd.notna(labels))
+            if 0 < len(known) < len(labels):
+                X, y = _safe_indexing(X, known), labels[known].tolist()
+                sample_weight = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return self._train(start, X, y, sample_weight)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = getattr(self.stack, "_kind", None) in {"mixed", "potts"}
+        # A loaded network has no stack to ask, and the library then decides.
+        tags.input_tags.allow_nan = getattr(self.stack, "_kind", "mixed") in {"mixed", "potts"}
         return tags
 
     def _start(self, X: Data, y: ArrayLike | None, weights: ArrayLike | None) -> Model:
-        if self.stack is None:
-            raise ValueError("stack must be an estimator, such as RBM((500, 500))")
-        if self.stack.__sklearn_is_fitted__():
-            return self.stack._model
-        stack: Estimator = clone(self.stack)
-        if stack.random_state is None:
-            stack.random_state = self._seed()
-        return stack.fit(X, y, weights)._model
+        """The model of the stack, which is fitted to all the rows if it has not been."""
+        stack = self.stack.estimator if isinstance(self.stack, FrozenEstimator) else self.stack
+        if not isinstance(stack, Estimator):
+            raise ValueError(f"stack must be a model such as RBM((500, 500)), not {stack!r}")
+        if stack.__sklearn_is_fitted__():
+            return stack._model
+        fresh: Estimator = clone(stack)
+        if fresh.random_state is None:
+            fresh.random_state = self._seed()
+        return fresh.fit(X, y, weights)._model

@@ -29,6 +29,7 @@ _ADVICE = {
     r"see `id` and `ignore`": "drop the column",
     r"`ignore` it( in training)?": "drop it",
     r"give `label-column` or `label-file`": "give y",
+    r"more `hidden` units": "more `hidden`",
     r"^the (array|input): ": "X: ",
     r"\bthe (array|input) has": "X has",
 }
