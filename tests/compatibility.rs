@@ -70,7 +70,8 @@ fn the_defaults_of_training_are_unchanged() {
     }
 }
 
-/// The names of the files include the digests under which sweeps and experiments find finished work.
+/// The names of the files include the digests under which sweeps and experiments find finished
+/// work.
 #[test]
 fn json_keys_file_names_and_table_headers_are_unchanged() {
     let sandbox = sandbox();

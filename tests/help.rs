@@ -6,10 +6,11 @@ use harmonium::ModelKind;
 
 use crate::sandbox::Sandbox;
 
-/// For each flag under "Settings", the words after "Default:".
+/// For each setting, the words after "Default:".
 fn stated_defaults(sandbox: &Sandbox, command: &str) -> BTreeMap<String, Vec<String>> {
     let help = sandbox.run(&format!("{command} --help")).0;
-    let settings = help.split_once("\nSettings:").unwrap().1;
+    let first = if command == "train" { "\nThe model:" } else { "\nSettings:" };
+    let settings = help.split_once(first).unwrap().1;
     let settings = settings.split("\nReading data:").next().unwrap();
     let settings = settings.split("\nEverywhere:").next().unwrap();
     let stated = |entry: &str| {
@@ -84,4 +85,15 @@ fn giving_a_stated_default_changes_nothing() {
         let flags: String = flags.collect();
         assert!(flags.contains("--seed=0") && result(&flags) == result(""), "{line} {flags}");
     }
+}
+
+#[test]
+fn the_short_help_fits_on_a_screen_and_the_long_help_is_grouped() {
+    let sandbox = Sandbox::new();
+    for command in ["train", "fine-tune", "classify", "sample", "impute", "score", "profile"] {
+        let help = sandbox.run(&format!("{command} -h")).0;
+        assert!(help.lines().count() <= 35 && help.contains("--out"), "{help}");
+    }
+    // A setting that is in no group would bring this heading back.
+    assert!(!sandbox.run("train --help").0.contains("\nSettings:"));
 }

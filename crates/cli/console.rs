@@ -96,7 +96,8 @@ impl Console {
             .with_finish(ProgressFinish::AndClear)
     }
 
-    /// Shows that `work` is going on: by a spinner on a terminal, and otherwise by a line now and then.
+    /// Shows that `work` is going on: by a spinner on a terminal, and otherwise by a line now and
+    /// then.
     pub fn during<T>(&self, what: &'static str, work: impl FnOnce() -> T) -> T {
         let spinner = self.bar("{spinner} {msg} {elapsed}").with_message(what);
         spinner.enable_steady_tick(Duration::from_millis(120));

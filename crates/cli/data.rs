@@ -43,7 +43,8 @@ pub struct Reading {
     /// A file with one weight for each row.
     #[arg(long, value_name = "FILE")]
     pub weight_file: Option<PathBuf>,
-    /// The identity above which an alignment's sequences share one weight. Default: the model's, or 0.8.
+    /// The identity above which an alignment's sequences share one weight. Default: the model's, or
+    /// 0.8.
     #[arg(long, value_name = "IDENTITY|none", conflicts_with = "weight_file")]
     pub reweight: Option<Reweight>,
     /// Columns to take as categories, whatever they hold.
@@ -196,7 +197,8 @@ pub fn open(source: &Path, options: &ReadOptions, console: &Console) -> Result<D
     Ok(data)
 }
 
-/// Downloads a named data set that is not yet cached, showing the progress that opening it would not.
+/// Downloads a named data set that is not yet cached, showing the progress that opening it would
+/// not.
 pub fn fetch_if_named(source: &Path, console: &Console) -> Result<(), Failure> {
     let download = Download::for_source(source)
         .filter(|download| !download.is_cached() && cfg!(feature = "fetch"));

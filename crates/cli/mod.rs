@@ -11,13 +11,15 @@ mod text;
 
 use std::ffi::OsString;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use self::{args::Cli, console::Console, failure::Failure};
 
-/// Runs the program with these arguments, of which the first is its name, and gives its exit status.
+/// Runs the program with these arguments, of which the first is its name, and gives its exit
+/// status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = Cli::parse_from(arguments);
+    let given = args::command().get_matches_from(arguments);
+    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     #[cfg(unix)]
     bind_ndarray(&cli);
     let console = Console::new(cli.json, cli.quiet);

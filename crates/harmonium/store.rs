@@ -1,4 +1,5 @@
-//! Results that are kept in a folder under a digest of their settings, so that a rerun can skip them.
+//! Results that are kept in a folder under a digest of their settings, so that a rerun can skip
+//! them.
 
 use std::{fs, path::Path};
 

@@ -42,8 +42,8 @@ impl Evaluation {
         Self::weighted(names, &rows, rows.len() as f64)
     }
 
-    /// The same for pairs that each come with a count, for the tallies, and a weight, for the shares.
-    /// Those are as precise as from `n` rows of equal weight.
+    /// The same for pairs that each come with a count, for the tallies, and a weight, for the
+    /// shares. Those are as precise as from `n` rows of equal weight.
     #[doc(hidden)]
     pub fn weighted(names: &[String], rows: &[([usize; 2], usize, f64)], n: f64) -> Self {
         let mut confusion = vec![vec![0; names.len()]; names.len()];

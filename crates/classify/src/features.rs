@@ -84,8 +84,8 @@ impl Features {
         scores + biases
     }
 
-    /// The transpose of [`scores`](Self::scores): sums of the rows, each with a 1 appended, weighted
-    /// by `[planes, rows]`.
+    /// The transpose of [`scores`](Self::scores): sums of the rows, each with a 1 appended,
+    /// weighted by `[planes, rows]`.
     pub fn combine(&self, weights: ArrayView2<'_, f64>) -> Array2<f64> {
         let mut done = 0;
         let start = Tensor::zeros([weights.nrows(), self.width()], &self.mean.device());

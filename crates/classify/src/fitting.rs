@@ -25,7 +25,8 @@ use crate::{
 #[derive(Clone, Debug, derive_setters::Setters)]
 #[non_exhaustive]
 pub struct SvmConfig {
-    /// The loss. The default is the hinge, by linfa-svm, and the squared hinge if that passes a limit.
+    /// The loss. The default is the hinge, by linfa-svm, and the squared hinge if that passes a
+    /// limit.
     pub svm: Option<Svm>,
     /// C: 100 by default. It multiplies the *mean* loss, so libsvm's C is this over the number of
     /// rows: for the hinge, those of each pair of classes. Several
@@ -101,8 +102,8 @@ impl SvmConfig {
         Ok(())
     }
 
-    /// Fits features that come in chunks of shape `[rows, width]`. `labels` numbers each row's class
-    /// from 0. The chunks are standardised where they lie, so memory is that of one copy.
+    /// Fits features that come in chunks of shape `[rows, width]`. `labels` numbers each row's
+    /// class from 0. The chunks are standardised where they lie, so memory is that of one copy.
     pub fn fit_chunks(
         &self,
         chunks: Vec<Tensor<2>>,

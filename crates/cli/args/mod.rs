@@ -1,5 +1,6 @@
 //! The commands and their arguments. Settings that the library also takes are defined there.
 
+mod help;
 mod studies;
 mod training;
 
@@ -12,6 +13,7 @@ use harmonium::{
 };
 
 pub use self::{
+    help::command,
     studies::{Experiment, Study, Sweep},
     training::{FineTune, RunFiles, Train},
 };
@@ -19,25 +21,38 @@ use crate::cli::data::Reading;
 
 /// Trains restricted Boltzmann machines, and shows what they learned.
 ///
-/// DATA is a file, a folder, `-` for standard input, or one of the names digits, mnist and cifar-10.
+/// DATA is a file, a folder, `-` for standard input, or one of the names digits, mnist and
+/// cifar-10.
 #[derive(Parser)]
 #[command(version, max_term_width = 100, after_help = "Start with:\n  harmonium demo")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// Where to compute. auto takes a GPU if one is compiled in and present.
-    #[arg(long, global = true, help_heading = "Everywhere", default_value = "auto")]
+    #[arg(
+        long,
+        global = true,
+        help_heading = "Everywhere",
+        hide_short_help = true,
+        default_value = "auto"
+    )]
     #[arg(value_parser = choice::<Backend>())]
     pub device: Backend,
     /// The number of CPU threads. Default: one for each core.
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "N")]
+    #[arg(
+        long,
+        global = true,
+        help_heading = "Everywhere",
+        hide_short_help = true,
+        value_name = "N"
+    )]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     /// Prints the results as one JSON object.
-    #[arg(long, global = true, help_heading = "Everywhere")]
+    #[arg(long, global = true, help_heading = "Everywhere", hide_short_help = true)]
     pub json: bool,
     /// Shows no progress and no notices, only warnings and errors.
-    #[arg(long, global = true, help_heading = "Everywhere")]
+    #[arg(long, global = true, help_heading = "Everywhere", hide_short_help = true)]
     pub quiet: bool,
 }
 

@@ -57,7 +57,7 @@ pub struct RunFiles {
     /// Replaces the model file.
     #[arg(long)]
     pub force: bool,
-    /// A TOML file whose keys are the flags under "Settings". Flags override it.
+    /// A TOML file whose keys are the flags from here down to "Reading data". Flags override it.
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
 }
@@ -92,7 +92,8 @@ pub struct Tuning {
     /// The share of rows held out to choose the epoch. Default: 0.2, and 0.1 from 10,000 rows up.
     #[arg(long, value_name = "SHARE")]
     holdout: Option<f64>,
-    /// Holds out the last rows, as suits a time series, and not a stratified sample. Default: false.
+    /// Holds out the last rows, as suits a time series, and not a stratified sample. Default:
+    /// false.
     #[arg(long, value_name = "BOOL", require_equals = true)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     contiguous: Option<bool>,

@@ -138,8 +138,9 @@ impl ColumnSummary {
     }
 }
 
-/// The chance that so many of `count` new values lie outside the range of `trained` old ones, if all
-/// come from one source: that the outermost `novel + 1` of them all include at most one old value.
+/// The chance that so many of `count` new values lie outside the range of `trained` old ones, if
+/// all come from one source: that the outermost `novel + 1` of them all include at most one old
+/// value.
 fn chance_of_novel(novel: usize, count: usize, trained: usize) -> f64 {
     let all = (count + trained) as f64;
     let all_new: f64 =

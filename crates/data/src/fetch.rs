@@ -117,8 +117,8 @@ fn download(
     Ok(bytes)
 }
 
-/// The authorities that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, as a company's proxy needs, or else
-/// the usual public ones.
+/// The authorities that `SSL_CERT_FILE` and `SSL_CERT_DIR` name, as a company's proxy needs, or
+/// else the usual public ones.
 fn roots() -> io::Result<RootCerts> {
     if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().all(|name| std::env::var_os(name).is_none()) {
         return Ok(RootCerts::WebPki);

@@ -29,7 +29,7 @@ mod values;
 mod weights;
 
 pub use alignment::{Alphabet, Reweight, write_fasta};
-pub use coding::{Category, Code, Coding, Estimate, Place, Quantity, Scheme, round_like};
+pub use coding::{Category, CellEstimate, Code, Coding, Place, Quantity, Scheme, round_like};
 pub use columns::{Expected, Picks};
 pub use dataset::{Dataset, Ids, ImageShape};
 pub use error::{DataError, Problem};

@@ -48,8 +48,8 @@ impl Dataset {
         Self::of_values(T::values(Lent(Arc::new(values))), width)
     }
 
-    /// A sparse matrix of `[rows, width]` zeros, but for these values at their `[row, column]`. Values
-    /// that share a place add up.
+    /// A sparse matrix of `[rows, width]` zeros, but for these values at their `[row, column]`.
+    /// Values that share a place add up.
     pub fn from_entries(
         [rows, width]: [usize; 2],
         entries: impl IntoIterator<Item = ([usize; 2], f64)>,
@@ -80,7 +80,7 @@ impl Dataset {
         Ok(Self { columns: Some(names), ..self })
     }
 
-    /// Whether the values are in their owner's memory, which was done to spare a copy.
+    /// Whether the values lie in the caller's memory, as after [`from_shared`](Self::from_shared).
     #[doc(hidden)]
     pub fn is_shared(&self) -> bool {
         matches!(
@@ -89,8 +89,8 @@ impl Dataset {
         )
     }
 
-    /// A copy of these rows followed by those of `others`, without weights or ids. Columns are matched
-    /// by name, and levels by their text.
+    /// A copy of these rows followed by those of `others`, without weights or ids. Columns are
+    /// matched by name, and levels by their text.
     #[doc(hidden)]
     pub fn followed_by(&self, others: &[Self]) -> Result<Self, DataError> {
         let (mut whole, mut values, mut labels) = (self.select(&[]), Values::default(), Vec::new());

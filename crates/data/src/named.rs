@@ -42,8 +42,8 @@ impl Download {
 
     /// The data set of this name.
     ///
-    /// The cache is `harmonium` in the platform's cache folder, or `HARMONIUM_CACHE` if that is set.
-    /// `HARMONIUM_MIRROR`, if set, takes the place of the usual sources.
+    /// The cache is `harmonium` in the platform's cache folder, or `HARMONIUM_CACHE` if that is
+    /// set. `HARMONIUM_MIRROR`, if set, takes the place of the usual sources.
     pub fn named(name: &str) -> Option<Self> {
         let cache = std::env::var_os("HARMONIUM_CACHE")
             .map(PathBuf::from)

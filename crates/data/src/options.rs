@@ -33,11 +33,11 @@ pub struct ReadOptions {
     pub weight_column: Option<String>,
     /// A file with one weight for each row.
     pub weight_file: Option<PathBuf>,
-    /// The identity above which aligned sequences share one weight. The default is that of a model's
-    /// training data, or else 80%.
+    /// The identity above which aligned sequences share one weight. The default is that of a
+    /// model's training data, or else 80%.
     pub reweight: Option<Reweight>,
-    /// Whether a table may have columns of text. One of a few levels becomes a category, and ids and
-    /// free text are left out. Otherwise text is refused.
+    /// Whether a table may have columns of text. One of a few levels becomes a category, and ids
+    /// and free text are left out. Otherwise text is refused.
     pub text: bool,
     /// Columns to take as categories, whatever they hold.
     pub categorical: Vec<String>,

@@ -20,8 +20,8 @@ pub enum Scale {
     Auto,
     /// Leave the values alone.
     None,
-    /// Map the least value to 0 and the greatest to 1. Pixels within 0 to 255 are divided by 255, if
-    /// any is above 127.
+    /// Map the least value to 0 and the greatest to 1. Pixels within 0 to 255 are divided by 255,
+    /// if any is above 127.
     Unit,
     /// Subtract the mean, and divide by the standard deviation.
     Standard,
@@ -235,7 +235,8 @@ pub(crate) fn overall(ranges: &[[f64; 2]]) -> [f64; 2] {
     })
 }
 
-/// The weighted mean and standard deviation of each column's known values, or for images those of all values.
+/// The weighted mean and standard deviation of each column's known values, or for images those of
+/// all values.
 pub(crate) fn moments(data: &Dataset, pooled: bool) -> Vec<(f64, f64)> {
     // Welford's update is exact for a constant column, and loses nothing to a large mean.
     let [mut means, mut squares, mut counts] = std::array::repeat(vec![0.0; data.width()]);

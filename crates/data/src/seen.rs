@@ -1,7 +1,10 @@
 //! Recognising rows that were trained on.
 //!
-//! Rows of a few coarse columns repeat by chance, and a test row with a twin is then no leak. So only
-//! *distinctive* rows are remembered: those that independent draws of each column would not repeat.
+//! Rows of a few coarse columns repeat by chance, and a test row with a twin is then no leak. So
+//! only *distinctive* rows are remembered: those that independent draws of each column would not
+//! repeat.
+
+use std::ops::RangeInclusive;
 
 use crate::Dataset;
 
@@ -12,7 +15,7 @@ const DIGEST_SHIFT: u32 = 12;
 
 /// Real data has some twins even among distinctive rows, as siblings are in a passenger list. The
 /// training rows show how many to expect, within these bounds: more are copies, not coincidence.
-const TWINS: [f64; 2] = [0.005, 0.08];
+const TWIN_SHARES: RangeInclusive<f64> = 0.005..=0.08;
 
 /// Digests of the distinctive rows of some data, in ascending order. A twin's digest repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +49,8 @@ impl Seen {
         &self.0
     }
 
-    /// How many rows of `data` are in any of these sets, if that is clearly more than real data has.
+    /// How many rows of `data` are in any of these sets, if that is clearly more than real data
+    /// has.
     pub fn leaked(sets: &[&Self], data: &Dataset) -> Option<usize> {
         let horizon = sets.iter().filter_map(|set| set.0.get(MOST - 1)).min().unwrap_or(&u64::MAX);
         let (mut judged, mut found) = (0.0, 0.0);
@@ -69,7 +73,8 @@ impl Seen {
         if self.0.is_empty() {
             0.0
         } else {
-            ((twins + 6) as f64 / self.0.len() as f64).clamp(TWINS[0], TWINS[1])
+            ((twins + 6) as f64 / self.0.len() as f64)
+                .clamp(*TWIN_SHARES.start(), *TWIN_SHARES.end())
         }
     }
 }

@@ -48,8 +48,9 @@ impl Dataset {
         self.source.is_some()
     }
 
-    /// Writes the table that the rows came from, with each missing value taken from `filled`. If that
-    /// holds the rows several times over, so does the file, and a first column numbers the copies.
+    /// Writes the table that the rows came from, with each missing value taken from `filled`. If
+    /// that holds the rows several times over, so does the file, and a first column numbers the
+    /// copies.
     #[doc(hidden)]
     pub fn write_back(&self, path: &Path, filled: ArrayView2<'_, f64>) -> Result<(), DataError> {
         let Source { cells, rows, columns } = self.source.as_ref().expect("it has a source");

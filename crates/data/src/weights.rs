@@ -88,7 +88,7 @@ impl Dataset {
 
     /// The rows whose weight is not zero.
     #[doc(hidden)]
-    pub fn weighty(&self) -> Self {
+    pub fn without_zero_weights(&self) -> Self {
         let counts = |row: &usize| self.weights().is_none_or(|weights| weights[*row] > 0.0);
         self.select(&Vec::from_iter((0..self.rows()).filter(counts)))
     }

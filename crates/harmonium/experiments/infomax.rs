@@ -1,5 +1,5 @@
-//! Kiwaki's figures 1, 3, 4 and 5 and table 1: a GRBM on natural images gains sharp filters and then
-//! loses them, and the peak of AMI marks when to stop.
+//! Kiwaki's figures 1, 3, 4 and 5 and table 1: a GRBM on natural images gains sharp filters and
+//! then loses them, and the peak of AMI marks when to stop.
 
 mod figures;
 mod results;

@@ -1,5 +1,5 @@
-//! Kiwaki's figure 2A: a GRBM with four filters, trained by its exact gradient on a mixture that two
-//! filters nearly express, gains four and then gives two up.
+//! Kiwaki's figure 2A: a GRBM with four filters, trained by its exact gradient on a mixture that
+//! two filters nearly express, gains four and then gives two up.
 
 use std::{f64::consts::TAU, ops::ControlFlow};
 

@@ -1,5 +1,5 @@
-//! Pinchaud's figures 1 and 2: how many views of a digit's parity each representation keeps, and what
-//! they are good for.
+//! Pinchaud's figures 1 and 2: how many views of a digit's parity each representation keeps, and
+//! what they are good for.
 
 mod exact;
 mod figures;

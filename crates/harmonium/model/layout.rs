@@ -28,7 +28,8 @@ impl Layout {
         }
     }
 
-    /// `options`, extended so that a file is read as rows of this layout, which `summary` describes.
+    /// `options`, extended so that a file is read as rows of this layout, which `summary`
+    /// describes.
     pub fn read_options(&self, mut options: ReadOptions, summary: Option<&Summary>) -> ReadOptions {
         options.expected_columns.clone_from(&self.columns);
         options.expected_label.clone_from(&self.label_column);

@@ -82,8 +82,8 @@ impl Provenance {
         }
     }
 
-    /// Records the `activity` of this bottom layer, which was trained on `rows`. The first call also
-    /// fits the `mixture`.
+    /// Records the `activity` of this bottom layer, which was trained on `rows`. The first call
+    /// also fits the `mixture`.
     pub fn observe(&mut self, bottom: &dyn Layer, rows: &Examples) {
         let Some(rbm) = bottom.generative() else { return };
         self.activity = Some(activity(bottom, &fixed_sample(rows, 1000)));

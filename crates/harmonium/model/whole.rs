@@ -58,8 +58,8 @@ impl Model {
     /// Each level of a category becomes a column of its own.
     pub fn raw(data: &Dataset, backend: Backend) -> Result<Self> {
         let rule = if data.image_shape().is_some() { Scale::Auto } else { Scale::Standard };
-        let input =
-            Input::plain(data, rule, backend.device()?)?.with_summary(Summary::of(&data.weighty()));
+        let input = Input::plain(data, rule, backend.device()?)?
+            .with_summary(Summary::of(&data.without_zero_weights()));
         Ok(Self::new(input, Stack::default(), None))
     }
 
@@ -219,8 +219,8 @@ impl Model {
         }
     }
 
-    /// The kind that a layer, counted from 0, was trained as. Its type in a file also names any real
-    /// hidden units, and is the same for `mixed` and `potts`.
+    /// The kind that a layer, counted from 0, was trained as. Its type in a file also names any
+    /// real hidden units, and is the same for `mixed` and `potts`.
     pub(crate) fn kind_of(&self, index: usize) -> String {
         let kind = self.stack.stages()[index].layer.kind();
         match (&*kind, self.input.typed().filter(|_| index == 0)) {

@@ -6,8 +6,9 @@ use ndarray::Array2;
 
 use crate::model::Input;
 
-/// The most columns, and the most levels of each, that are shown.
-const SHOWN: [usize; 2] = [40, 12];
+const SHOWN_COLUMNS: usize = 40;
+/// The levels of a column that get a bar of their own.
+const SHOWN_LEVELS: usize = 12;
 /// The scores at which a quantity is cut into ranges.
 const CUTS: [f64; 6] = [-1.75, -1.05, -0.35, 0.35, 1.05, 1.75];
 
@@ -50,10 +51,10 @@ pub fn blocks(input: &Input, data: Option<&Dataset>, samples: &Array2<f64>) -> V
     let codes = input.coding().map(|coding| coding.codes()).unwrap_or_default();
     let mut opening =
         format!("Shares of the cells that are not blank, with {} samples.", samples.nrows());
-    if codes.len() > SHOWN[0] {
-        opening += &format!(" These are the first {} of {} columns.", SHOWN[0], codes.len());
+    if codes.len() > SHOWN_COLUMNS {
+        opening += &format!(" These are the first {} of {} columns.", SHOWN_COLUMNS, codes.len());
     }
-    let columns = codes.iter().enumerate().take(SHOWN[0]).filter_map(block);
+    let columns = codes.iter().enumerate().take(SHOWN_COLUMNS).filter_map(block);
     [Block::Text(opening)].into_iter().chain(columns).collect()
 }
 
@@ -61,7 +62,7 @@ pub fn blocks(input: &Input, data: Option<&Dataset>, samples: &Array2<f64>) -> V
 fn levels<'a>(category: &'a Category, kind: &ColumnKind) -> Division<'a> {
     let mut shown = Vec::from_iter(0..category.values.len());
     shown.sort_by(|&a, &b| category.shares[b].total_cmp(&category.shares[a]));
-    shown.truncate(SHOWN[1]);
+    shown.truncate(SHOWN_LEVELS);
     if !matches!(kind, ColumnKind::Text(_)) {
         shown.sort_unstable();
     }

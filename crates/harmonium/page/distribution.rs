@@ -15,8 +15,8 @@ use crate::{
 };
 
 impl Model {
-    /// The verdict on the samples, the figures behind it, and the samples of a table. `rows` are what the bottom layer
-    /// receives.
+    /// The verdict on the samples, the figures behind it, and the samples of a table. `rows` are
+    /// what the bottom layer receives.
     pub(super) fn distribution_blocks(
         &self,
         rows: Option<&Examples>,

@@ -21,9 +21,9 @@ pub struct ClassifySettings {
     /// would pass its bound on work.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Svm>()))]
     pub svm: Option<Svm>,
-    /// The weight of the mean loss against ½‖w‖², so libsvm's C times the rows (for the hinge, those
-    /// of each pair of classes). Several values are
-    /// chosen between by cross-validation. Default: 100.
+    /// The weight of the mean loss against ½‖w‖², so libsvm's C times the rows (for the hinge,
+    /// those of each pair of classes). Several values are chosen between by cross-validation.
+    /// Default: 100.
     #[cfg_attr(feature = "cli", arg(long, value_name = "C[,C…]", value_delimiter = ','))]
     #[serde(deserialize_with = "one_or_many")]
     pub c: Option<Vec<f64>>,

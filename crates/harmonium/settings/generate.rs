@@ -46,8 +46,8 @@ fn column_and_value(text: &str) -> Result<(String, String), &'static str> {
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct ImputeSettings {
-    /// Draws this many plausible completions of every row, in place of one best guess. They follow one
-    /// another, and in a table a first column numbers them.
+    /// Draws this many plausible completions of every row, in place of one best guess. They follow
+    /// one another, and in a table a first column numbers them.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub completions: Option<usize>,
     /// Writes every column of the table, with filled cells rounded like the others in their column.

@@ -80,19 +80,19 @@ pub struct Patience(pub Option<usize>);
 #[setters(strip_option)]
 #[non_exhaustive]
 pub struct Settings {
-    /// What an RBM is for. Choose distribution to sample, score or impute. It takes minutes, and
-    /// its own defaults replace those below: `inspect` shows them. Default: features, or distribution
-    /// for mixed and potts.
+    /// What an RBM is for: choose distribution to sample, score or impute. That takes minutes, and
+    /// its own defaults replace those below: `inspect` shows them. Default: features, or
+    /// distribution for mixed and potts.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Goal>()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<Goal>,
-    /// Hidden units; several numbers make a stack. Default: 4 for each input, or 1 if they are real, from 32 to 500;
-    /// 1,600 on patches, or 100 for an alignment.
+    /// Hidden units; several numbers make a stack. Default: 4 for each input, or 1 if they are
+    /// real, from 32 to 500; 1,600 on patches, or 100 for an alignment.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N[,N…]", value_delimiter = ','))]
     #[serde(deserialize_with = "one_or_many")]
     pub hidden: Option<Vec<usize>>,
-    /// The type of an RBM's hidden units; in a stack, those of the top layer. Default: bernoulli, or
-    /// drelu for an alignment.
+    /// The type of an RBM's hidden units; in a stack, those of the top layer. Default: bernoulli,
+    /// or drelu for an alignment.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<HiddenType>()))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden_units: Option<HiddenType>,
@@ -118,8 +118,8 @@ pub struct Settings {
     /// Each update shrinks the weights by this times the rate. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "D"))]
     pub weight_decay: Option<f64>,
-    /// A penalty that leaves each of an RBM's hidden units with few large weights, which can be read
-    /// as a motif. Default: 0, or 0.25 for an alignment.
+    /// A penalty that leaves each of an RBM's hidden units with few large weights, which can be
+    /// read as a motif. Default: 0, or 0.25 for an alignment.
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub motif_penalty: Option<f64>,
@@ -140,8 +140,8 @@ pub struct Settings {
     /// Temperatures of the pt sampler. Add more if a swap rate is under 10%. Default: 10.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub temperatures: Option<usize>,
-    /// Whether to subtract each unit's mean in the gradient. Default: false, or true for real hidden
-    /// units.
+    /// Whether to subtract each unit's mean in the gradient. Default: false, or true for real
+    /// hidden units.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub centred: Option<bool>,
@@ -162,8 +162,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
     pub sparsity_strength: Option<f64>,
 
-    /// The σ of Gaussian units, as a share of the data's standard deviation. Near 1, nothing is learned.
-    /// Default: 0.5, or 0.2 for a distribution with real hidden units.
+    /// The σ of Gaussian units, as a share of the data's standard deviation. Near 1, nothing is
+    /// learned. Default: 0.5, or 0.2 for a distribution with real hidden units.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub sigma: Option<f64>,
     /// Whether each σ is learned. Default: false, or true for a distribution.
@@ -182,7 +182,8 @@ pub struct Settings {
     /// The units in each of an SSBE's subsets. Keep it below log₂ of the batch. Default: up to 8.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N"))]
     pub subset_size: Option<usize>,
-    /// A penalty on how much an SSBE's units depend on one another within a class. Try 0.5. Default: 0.
+    /// A penalty on how much an SSBE's units depend on one another within a class. Try 0.5.
+    /// Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAMBDA"))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub independence: Option<f64>,
@@ -191,7 +192,8 @@ pub struct Settings {
     #[cfg_attr(feature = "cli", arg(skip))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dropout: Option<f64>,
-    /// Whether fine-tuning takes only the model's shape, and starts from random weights. Default: false.
+    /// Whether fine-tuning takes only the model's shape, and starts from random weights. Default:
+    /// false.
     #[cfg_attr(feature = "cli", arg(skip))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub random_start: Option<bool>,
@@ -200,7 +202,8 @@ pub struct Settings {
     /// 0.1 from 10,000 rows up; for a distribution 0.1, but at most 2,000 rows.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub holdout: Option<f64>,
-    /// Holds out the last rows, as suits a time series, and not a stratified sample. Default: false.
+    /// Holds out the last rows, as suits a time series, and not a stratified sample. Default:
+    /// false.
     #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", require_equals = true))]
     #[cfg_attr(feature = "cli", arg(num_args = 0..=1, default_missing_value = "true"))]
     pub contiguous: Option<bool>,
@@ -208,8 +211,8 @@ pub struct Settings {
     /// DRBM, likelihood for a distribution, else last.
     #[cfg_attr(feature = "cli", arg(long, value_parser = choice::<Keep>()))]
     pub keep: Option<Keep>,
-    /// The loss of AMI from its peak, in nats, at which infomax keeps an epoch; below 0 is before
-    /// the peak. Default: 0.
+    /// How far below the peak of AMI (the units' information about the data, in nats) infomax keeps
+    /// an epoch. Below 0 is before the peak. Default: 0.
     #[cfg_attr(feature = "cli", arg(long, value_name = "T"))]
     pub theta: Option<f64>,
     /// Stops after this many epochs without a new best. Default: a quarter of the epochs, and at

@@ -73,7 +73,8 @@ impl fmt::Display for Classification {
 
 impl Model {
     /// Fits a linear SVM on the features of `train`, and tests it. With no `test`, rows of `train`
-    /// are held out, and they are the ones that this model's training held out if it had the same data.
+    /// are held out, and they are the ones that this model's training held out if it had the same
+    /// data.
     pub fn classify(
         &self,
         train: &Dataset,
@@ -83,7 +84,7 @@ impl Model {
         let (model, config) = self.configured(settings)?;
         let (mut notices, mut warnings) = (Vec::new(), Vec::new());
         let [train, test] = self.sides(train, test, settings, [&mut notices, &mut warnings])?;
-        let [train, test] = [train, test].map(|side| side.weighty());
+        let [train, test] = [train, test].map(|side| side.without_zero_weights());
         let config = config.weights(train.weights().map(|_| train.multiplicities()));
         let model = model.with_input(model.input().clone().settled_by(&train));
         let labels = holdout::checked_labels(&train, false)?;
@@ -153,7 +154,7 @@ impl Model {
             return Err(Error::UnusedSetting { name, kind });
         }
         let (model, config) = self.configured(settings)?;
-        let data = &data.weighty();
+        let data = &data.without_zero_weights();
         let config = config.weights(data.weights().map(|_| data.multiplicities()));
         let labels = holdout::checked_labels(data, true)?;
         Ok(config.cross_validate(model.feature_chunks(data)?, labels.indices())?)

@@ -9,8 +9,8 @@ const BYTE_FACTOR: f64 = 1.0 / 255.0;
 
 impl Model {
     /// A warning if the data is unlike the training rows, as when its units differ. It names the
-    /// columns. A model that records nothing of those rows, as in a file of version 1, can tell only
-    /// gross differences.
+    /// columns. A model that records nothing of those rows, as in a file of version 1, can tell
+    /// only gross differences.
     pub fn range_warning(&self, data: &Dataset) -> Option<String> {
         let data = self.input().conform(data).ok()?;
         match self.input().summary() {
@@ -19,8 +19,9 @@ impl Model {
         }
     }
 
-    /// A notice if the data has levels of a category that the training rows had not. Such a cell counts
-    /// as unknown: an RBM takes it for a blank, and any other model for the mean of the known levels.
+    /// A notice if the data has levels of a category that the training rows had not. Such a cell
+    /// counts as unknown: an RBM takes it for a blank, and any other model for the mean of the
+    /// known levels.
     pub fn unknown_levels(&self, data: &Dataset) -> Option<String> {
         self.input().coding()?.unknown_levels(&*self.input().conform(data).ok()?)
     }

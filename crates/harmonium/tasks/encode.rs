@@ -10,7 +10,8 @@ use ndarray::{Array2, ArrayBase, Data, Ix2};
 use crate::{error::Result, limits::check_table, model::Model};
 
 impl Model {
-    /// The features of every row: the units' probabilities, the means of real units or, from a patch model, pooled responses.
+    /// The features of every row: the units' probabilities, the means of real units or, from a
+    /// patch model, pooled responses.
     pub fn encode(&self, data: &Dataset) -> Result<Array2<f32>> {
         let features = self.features(data)?;
         let shape = [features.rows(), features.width()];

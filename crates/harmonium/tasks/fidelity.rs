@@ -10,8 +10,8 @@ use crate::{
 };
 
 impl Model {
-    /// A warning if the samples of the layers in use would fail a comparison with the training rows.
-    /// It is found once for each model.
+    /// A warning if the samples of the layers in use would fail a comparison with the training
+    /// rows. It is found once for each model.
     pub(crate) fn fidelity_warning(&self) -> Option<String> {
         let top = self.stack().in_use().last()?;
         let fault = top.fault.get_or_init(|| self.fault_of_samples()).as_ref()?;

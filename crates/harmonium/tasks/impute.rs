@@ -1,8 +1,8 @@
 //! Filling missing values by clamped sampling.
 
-use harmonium_data::{Coding, Dataset, Estimate, Ids, round_like};
+use harmonium_data::{CellEstimate, Coding, Dataset, Ids, round_like};
 use harmonium_kernels::{Stream, on_worker, to_array, to_vec};
-use harmonium_models::{Effort, Examples, Generative, Glimpse, Inference, Method};
+use harmonium_models::{ChainStep, Effort, Examples, Generative, Inference, Method};
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
@@ -29,9 +29,9 @@ struct Blanks<'a> {
 }
 
 impl Model {
-    /// The data with each missing value filled in, given the rest of its row, under the bottom layer:
-    /// by its mean or, for a category, its likeliest level. The other values are returned exactly as
-    /// they were. Read the data with [`Missing::Keep`](crate::Missing::Keep).
+    /// The data with each missing value filled in, given the rest of its row, under the bottom
+    /// layer: by its mean or, for a category, its likeliest level. The other values are returned
+    /// exactly as they were. Read the data with [`Missing::Keep`](crate::Missing::Keep).
     pub fn impute(&self, data: &Dataset, settings: &ImputeSettings) -> Result<Samples> {
         let (rbm, input, data) =
             (self.bottom_rbm("impute")?, self.input(), self.input().conform(data)?);
@@ -98,9 +98,10 @@ impl Blanks<'_> {
         let chains = if self.incomplete.len() <= 2000 { 16 } else { 4 };
         let effort =
             Effort::CAREFUL.chains(chains).rising(self.steps / 2).level(self.steps.div_ceil(2));
-        // Coins mix quickly enough for one plain chain, which has a fast kernel.
-        let has_coins = self.model.stack().bottom().is_some_and(|layer| layer.affine().is_some());
-        let is_plain = !draws && has_coins && self.model.input().typed().is_none();
+        // Binary hidden units mix quickly enough for one plain chain, which has a fast kernel.
+        let has_binary_hidden =
+            self.model.stack().bottom().is_some_and(|layer| layer.affine().is_some());
+        let is_plain = !draws && has_binary_hidden && self.model.input().typed().is_none();
         let chunks = self.incomplete.par_chunks(if is_plain { CHUNK } else { CHUNK / chains });
         let guesses = chunks.enumerate().filter_map(|(number, chunk)| {
             let inference = self.examples.inference(effort, stream.at(number))?;
@@ -138,7 +139,7 @@ impl Blanks<'_> {
         self.rbm.explore(
             self.examples.batch(rows).inputs,
             inference,
-            &mut |Glimpse { shares, mean, .. }| {
+            &mut |ChainStep { shares, mean, .. }| {
                 for (chain, own) in to_array(mean).rows().into_iter().enumerate() {
                     means
                         .row_mut(chain / chains)
@@ -164,9 +165,9 @@ impl Blanks<'_> {
             (0..rows.len()).flat_map(|place| (0..self.data.width()).map(move |at| [place, at]));
         let cells =
             cells.filter(|&[place, column]| !self.data.value(rows[place], column).is_finite());
-        let mut estimates = Vec::from_iter(cells.map(|cell| (cell, Estimate::default())));
+        let mut estimates = Vec::from_iter(cells.map(|cell| (cell, CellEstimate::default())));
         let (chains, width) = (inference.effort.chains, coding.width());
-        let mut gather = |Glimpse { shares, mean, drawn }: Glimpse<'_>| {
+        let mut gather = |ChainStep { shares, mean, drawn }: ChainStep<'_>| {
             let steps = [mean, drawn].map(to_vec);
             for ([place, column], estimate) in &mut estimates {
                 for chain in *place * chains..(*place + 1) * chains {

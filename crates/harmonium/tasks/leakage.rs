@@ -5,9 +5,9 @@ use harmonium_data::{Dataset, Seen};
 use crate::model::Model;
 
 impl Model {
-    /// A warning if rows of `data` are among those whose labels the model or its classifier learned,
-    /// so that an accuracy on them is optimistic. Rows of a few coarse columns, which repeat by
-    /// chance, are not counted.
+    /// A warning if rows of `data` are among those whose labels the model or its classifier
+    /// learned, so that an accuracy on them is optimistic. Rows of a few coarse columns, which
+    /// repeat by chance, are not counted.
     pub fn leakage_warning(&self, data: &Dataset) -> Option<String> {
         self.leakage(self.classifier().map(|classifier| &*classifier.seen), data)
     }

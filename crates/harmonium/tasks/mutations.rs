@@ -17,8 +17,8 @@ use crate::{
 pub struct Mutation {
     /// The column of the alignment, from 1.
     pub column: usize,
-    /// The number of the residue: from the start that the sequence's name gives, as in `/24-286`, or
-    /// else from 1. Insertions are counted, and gaps are not.
+    /// The number of the residue: from the start that the sequence's name gives, as in `/24-286`,
+    /// or else from 1. Insertions are counted, and gaps are not.
     pub position: usize,
     /// The letter that was there.
     pub from: char,
@@ -59,8 +59,8 @@ impl Mutations {
 }
 
 impl Model {
-    /// Scores every substitution of one residue in the first of the `sequences`, which must be aligned
-    /// as the training sequences were.
+    /// Scores every substitution of one residue in the first of the `sequences`, which must be
+    /// aligned as the training sequences were.
     pub fn mutations(&self, sequences: &Dataset) -> Result<Mutations> {
         let (task, input) = ("score mutations", self.input());
         let reason = "it is not a potts model of an alignment";

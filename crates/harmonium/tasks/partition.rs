@@ -55,8 +55,9 @@ impl Model {
 
 /// ln Z by annealing forwards, and in reverse from the `start` rows.
 ///
-/// A ladder is tried first. If its two estimates are far apart, independent units with the `base` means
-/// are tried too, and are believed if they come closer and have missed nothing that the ladder found.
+/// A ladder is tried first. If its two estimates are far apart, independent units with the `base`
+/// means are tried too, and are believed if they come closer and have missed nothing that the
+/// ladder found.
 pub fn bracket(
     rbm: &dyn Generative,
     saved: Saved<'_>,

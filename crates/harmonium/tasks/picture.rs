@@ -7,7 +7,7 @@ use ndarray::Array2;
 
 use crate::model::Input;
 
-/// States of the bottom layer, so many across, if they are images.
+/// A grid of the bottom layer's states, with so many in each line, if they are images.
 pub fn picture(input: &Input, states: &Array2<f32>, across: usize) -> Option<Tiles> {
     let coded = input.picture_shape().and(input.coding());
     let decoded = coded

@@ -66,7 +66,8 @@ impl Predictions {
         self.scores.rows().into_iter().map(LinearClassifier::winner)
     }
 
-    /// Compares the predictions with the labels of the data that they were made for, by its weights.
+    /// Compares the predictions with the labels of the data that they were made for, by its
+    /// weights.
     pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
         let truths = holdout::classes_among(data.labels()?, &self.classes)?;
         if truths.len() != self.scores.nrows() {
@@ -79,7 +80,8 @@ impl Predictions {
         Ok(Evaluation::weighted(&self.classes, &Vec::from_iter(rows), data.effective_rows()))
     }
 
-    /// Writes a table with any id, a column called `prediction`, and perhaps a score for each class.
+    /// Writes a table with any id, a column called `prediction`, and perhaps a score for each
+    /// class.
     pub fn write_csv(&self, target: impl std::io::Write, with_scores: bool) -> std::io::Result<()> {
         let mut table = csv::Writer::from_writer(target);
         let shown = if with_scores { self.classes.len() } else { 0 };
@@ -109,7 +111,8 @@ impl Predictions {
 }
 
 impl Model {
-    /// Classifies each row, by the model's linear classifier or, lacking one, by its DRBM or its network.
+    /// Classifies each row, by the model's linear classifier or, lacking one, by its DRBM or its
+    /// network.
     pub fn predict(&self, data: &Dataset) -> Result<Predictions> {
         let classes = self.classes().ok_or(NO_CLASSIFIER)?;
         if let Some(classifier) = self.classifier() {

@@ -74,8 +74,9 @@ impl Samples {
         }
     }
 
-    /// Writes a `.npy` or `.csv` file of the rows, a `.fasta` file of sequences, or a `.png` grid. A sample is drawn there as the
-    /// mean given its hidden units, which has the same shape without the noise.
+    /// Writes a `.npy` or `.csv` file of the rows, a `.fasta` file of sequences, or a `.png` grid.
+    /// A sample is drawn there as the mean given its hidden units, which has the same shape without
+    /// the noise.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {

@@ -60,7 +60,8 @@ pub struct Score {
     /// The baseline: independent units, fitted to the training rows. A model that does not record
     /// those has them fitted to the rows being scored, and a notice says so.
     pub independent_log_likelihood_nats: f64,
-    /// A stronger baseline: a mixture of up to ten sets of independent units, if the model records one.
+    /// A stronger baseline: a mixture of up to ten sets of independent units, if the model records
+    /// one.
     pub mixture_log_likelihood_nats: Option<f64>,
     /// Each row's own score, in input order. The lowest are the outliers.
     #[serde(skip)]

@@ -85,8 +85,8 @@ impl<'a> Training<'a> {
         Self::of(&outside::SUPERVISED, settings).trainer(build)
     }
 
-    /// A job that turns the layers which give `model`'s features into a network with a softmax head,
-    /// and trains all of it on labelled rows. It runs on the model's backend.
+    /// A job that turns the layers which give `model`'s features into a network with a softmax
+    /// head, and trains all of it on labelled rows. It runs on the model's backend.
     ///
     /// ```
     /// # use harmonium::{Dataset, ModelKind, ReadOptions, Settings, Training};

@@ -1,7 +1,7 @@
 //! Training on rows that arrive in pieces.
 //!
-//! The rows are gathered into blocks of one size, each of which is an epoch of its own. So the model
-//! depends on the rows and their order, and not on where the pieces were cut.
+//! The rows are gathered into blocks of one size, each of which is an epoch of its own. So the
+//! model depends on the rows and their order, and not on where the pieces were cut.
 
 use std::sync::Arc;
 
@@ -41,9 +41,9 @@ const OF_WHOLE_RUNS: [&str; 9] = [
 
 /// A model of one layer that learns from rows as they arrive, for data that is larger than memory.
 ///
-/// Each row is used once, so pass over the data as often as you would have epochs. The first 2,000 rows
-/// settle the scaling and the columns' types, and rows are shuffled only within 2,000, so they should
-/// not be sorted.
+/// Each row is used once, so pass over the data as often as you would have epochs. The first 2,000
+/// rows settle the scaling and the columns' types, and rows are shuffled only within 2,000, so they
+/// should not be sorted.
 ///
 /// ```
 /// # use harmonium::{Dataset, ModelKind, Pieces, ReadOptions, Settings};
@@ -96,7 +96,8 @@ impl Pieces {
         })
     }
 
-    /// Goes on from a trained model, with its settings and on its backend. Any classifier is dropped.
+    /// Goes on from a trained model, with its settings and on its backend. Any classifier is
+    /// dropped.
     pub fn resume(model: Model) -> Result<Self> {
         let cannot = |reason| Error::Cannot { task: "go on in pieces", reason };
         let ([stage], None, Some(_)) =
@@ -121,7 +122,8 @@ impl Pieces {
         Self { backend, ..self }
     }
 
-    /// Names every class, for a kind that learns from labels. Otherwise the first 2,000 rows must have all.
+    /// Names every class, for a kind that learns from labels. Otherwise the first 2,000 rows must
+    /// have all.
     pub fn classes(self, classes: impl IntoIterator<Item: ToString>) -> Self {
         let classes = classes.into_iter().map(|class| class.to_string()).collect();
         Self { classes: self.classes.or(Some(classes)), ..self }
@@ -154,7 +156,8 @@ impl Pieces {
         unknown.or_else(|| input.summary()?.drift(&piece))
     }
 
-    /// The model so far. Rows that do not yet fill a batch are left for later, unless they are all there is.
+    /// The model so far. Rows that do not yet fill a batch are left for later, unless they are all
+    /// there is.
     pub fn model(&self) -> Result<Model> {
         let Some((first, others)) = self.waiting.split_first() else {
             let reason = "it has been given no rows";
@@ -191,7 +194,8 @@ impl Pieces {
             (None, Some(first)) => {
                 Ok(first.select(&[]).followed_by(&[piece.select(&[0])]).map(drop)?)
             }
-            // A few rows may lack what a block will have, so only a fault in the settings counts yet.
+            // A few rows may lack what a block will have, so only a fault in the settings counts
+            // yet.
             (None, None) => {
                 match self.untrained(&piece.select(&Vec::from_iter(0..piece.rows().min(BLOCK)))) {
                     Err(error) if error.is_setting() => Err(error),

@@ -119,8 +119,8 @@ impl DataPlan {
         })
     }
 
-    /// The same for fine-tuning, whose shape and scaling are not settings. The network is planned as
-    /// one layer, as large as its `widest`.
+    /// The same for fine-tuning, whose shape and scaling are not settings. The network is planned
+    /// as one layer, as large as its `widest`.
     pub fn of_network(
         widest: usize,
         mut offered: Settings,

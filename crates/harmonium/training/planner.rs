@@ -65,8 +65,8 @@ impl Planner {
             .stream(self.stream)
     }
 
-    /// The settings of likelihood training that do not depend on the type of visible unit. Real hidden
-    /// units take steps by Adam, and are centred.
+    /// The settings of likelihood training that do not depend on the type of visible unit. Real
+    /// hidden units take steps by Adam, and are centred.
     pub fn contrastive(&mut self, usual: Sampler, is_real: bool) -> ContrastiveConfig {
         let (choices, mut config) = (&mut self.choices, ContrastiveConfig::default());
         config.sampler = choices.take(|s| &mut s.sampler, usual);

@@ -145,7 +145,7 @@ impl Request<'_> {
         });
         let labels = labels.transpose()?;
         let held_out = holdout::choose(data, plan.holdout, plan.contiguous, plan.seed)?;
-        let mut parts = holdout::split(data, &held_out).map(|part| part.weighty());
+        let mut parts = holdout::split(data, &held_out).map(|part| part.without_zero_weights());
         parts[0].check_rows()?;
         let mut provenance = Provenance::new(self.given.clone(), data, labels, held_out);
         provenance.classes = self.classes.clone().or(provenance.classes);
@@ -185,7 +185,8 @@ impl Request<'_> {
         Ok(plans)
     }
 
-    /// Refuses plans that are too large, that leave a setting unused, or that differ from a resumed run's.
+    /// Refuses plans that are too large, that leave a setting unused, or that differ from a resumed
+    /// run's.
     pub fn check_plans(&self, plans: &[LayerPlan], provenance: &Provenance) -> Result<()> {
         check_memory(plans, self.saves)?;
         let is_used =
@@ -249,7 +250,8 @@ impl Request<'_> {
     }
 }
 
-/// The `rows` of the training and the held-out part, with their classes if the layers learn from them.
+/// The `rows` of the training and the held-out part, with their classes if the layers learn from
+/// them.
 pub fn examples(
     [training, held_out]: &[Dataset; 2],
     provenance: &Provenance,

@@ -134,8 +134,8 @@ impl<'a> Run<'a> {
             && 2 * shares.iter().filter(is_certain).count() >= shares.len()
     }
 
-    /// Whether the kept layer's features vary more than probabilities can. Real units may stay above
-    /// zero, and so count as dead, while their means say much.
+    /// Whether the kept layer's features vary more than probabilities can. Real units may stay
+    /// above zero, and so count as dead, while their means say much.
     fn has_real_features(&self) -> bool {
         let layer = &self.snapshots[&self.history.kept_epoch];
         let rows = completed(&**layer, &fixed_sample(self.examples, 1000));

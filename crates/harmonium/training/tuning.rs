@@ -1,4 +1,5 @@
-//! Everything before the first epoch of fine-tuning, whose input and layers come from a trained model.
+//! Everything before the first epoch of fine-tuning, whose input and layers come from a trained
+//! model.
 
 use harmonium_data::{Dataset, Seen};
 use harmonium_models::{Dense, Encoder, Layer};

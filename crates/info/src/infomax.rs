@@ -53,7 +53,8 @@ impl Infomax {
     /// Of the epochs whose snapshots are `held`, those that may yet be chosen.
     ///
     /// With θ below zero, a later peak raises the AMI aimed for, so any epoch above the present aim
-    /// may be needed. Past [`SNAPSHOTS`](Self::SNAPSHOTS), those with the most alike AMI are thinned.
+    /// may be needed. Past [`SNAPSHOTS`](Self::SNAPSHOTS), those with the most alike AMI are
+    /// thinned.
     #[doc(hidden)]
     pub fn worth_keeping(self, curve: &[f64], held: &[usize]) -> Vec<usize> {
         let Some(chosen) = self.choose(curve, held.iter().copied()) else { return Vec::new() };

@@ -45,7 +45,8 @@ impl Hyperplanes {
             })
     }
 
-    /// The shares of the codes that are separated, and that score highest on their own class's plane.
+    /// The shares of the codes that are separated, and that score highest on their own class's
+    /// plane.
     fn shares(&self, codes: ArrayView2<'_, f32>, labels: &[usize]) -> [f64; 2] {
         let sides = codes.dot(&self.weights.t()) + &self.biases;
         let mut counts = [0.0; 2];
@@ -59,8 +60,8 @@ impl Hyperplanes {
     }
 }
 
-/// How well those hyperplanes separate real classes. They are built from half of the rows, and judged
-/// on the other half.
+/// How well those hyperplanes separate real classes. They are built from half of the rows, and
+/// judged on the other half.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Separation {
@@ -158,7 +159,8 @@ mod tests {
             let mut means = Array2::from_shape_fn([classes, units], |(class, unit)| {
                 [0.0, 0.3, 0.5, 1.0][stream.at(class).below(unit, 4)]
             });
-            // The label is a function of the code if each pair of classes always disagrees somewhere.
+            // The label is a function of the code if each pair of classes always disagrees
+            // somewhere.
             for (a, b) in (0..classes).flat_map(|a| (0..a).map(move |b| (a, b))) {
                 (means[[a, a * classes + b]], means[[b, a * classes + b]]) = (1.0, 0.0);
             }

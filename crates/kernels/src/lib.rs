@@ -39,10 +39,11 @@ pub use product::{Term, add_products, column_sums, mean_difference, own_product,
 pub use random::Stream;
 pub use rectified::{Query, Rectified};
 pub use stop::Stop;
-pub use sweep::{Draw, Network, Route, Sweeper, Tempered};
+pub use sweep::{Draw, Route, Sweeper, SweptModel, Tempered};
 pub use vectors::Vectors;
 
-/// Returns from the calling function if the fast twin of an operation takes every one of its operands.
+/// Returns from the calling function if the fast twin of an operation takes every one of its
+/// operands.
 macro_rules! fast_path {
     ($operands:expr, $twin:ident($($argument:expr),*)) => {
         #[cfg(feature = "flex")]

@@ -1,7 +1,7 @@
 //! Ending a job from another thread, wherever it is.
 //!
-//! Every long loop passes through a product or a sweep, so those look for the request. A thread that
-//! finds one unwinds, without a message, and rayon hands that on to whoever started the job.
+//! Every long loop passes through a product or a sweep, so those look for the request. A thread
+//! that finds one unwinds, without a message, and rayon hands that on to whoever started the job.
 
 use std::{
     cell::OnceCell,

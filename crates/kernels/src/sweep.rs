@@ -18,7 +18,7 @@ pub enum Draw {
 
 /// An RBM, as a [`Sweeper`] needs it. Each pair is for the visible layer and the hidden one.
 #[derive(Clone, Debug)]
-pub struct Network {
+pub struct SweptModel {
     /// Shape `[visible, hidden]`.
     pub weight: Tensor<2>,
     /// How the states are drawn.
@@ -30,7 +30,7 @@ pub struct Network {
 /// The steps that chains take.
 #[derive(Clone, Copy)]
 pub struct Route<'a> {
-    /// Their number, which is at least 1.
+    /// The number of steps, which is at least 1.
     pub steps: usize,
     /// The β of each, counting from 0.
     pub beta: &'a (dyn Fn(usize) -> f32 + Sync),
@@ -76,8 +76,9 @@ pub trait Sweeper: Send + Sync {
         None
     }
 
-    /// The mean of each visible unit's probability, over all but the `discarded` steps of a route at
-    /// β = 1. Only the units where `free` is 1 are drawn. The others give the hidden units `input`.
+    /// The mean of each visible unit's probability, over all but the `discarded` steps of a route
+    /// at β = 1. Only the units where `free` is 1 are drawn. The others give the hidden units
+    /// `input`.
     fn clamp(
         &self,
         _hidden: Tensor<2>,
@@ -89,7 +90,7 @@ pub trait Sweeper: Send + Sync {
     }
 }
 
-impl Network {
+impl SweptModel {
     /// The fast way to run so many chains, if this backend has one for these weights.
     pub fn sweeper(self, chains: usize) -> Option<Box<dyn Sweeper>> {
         let [Draw::Coins(visible), Draw::Coins(hidden)] = self.draws;

@@ -3,7 +3,8 @@
 use burn::prelude::*;
 use harmonium_kernels::{Stream, column_sums, matrix, product, to_vec, uniform};
 
-/// Rounds of subspace iteration. Directions that they fail to tell apart have much the same variance.
+/// Rounds of subspace iteration. Directions that they fail to tell apart have much the same
+/// variance.
 const ROUNDS: usize = 8;
 
 /// The first principal components of some rows.

@@ -1,7 +1,7 @@
 //! How strongly the hidden units tie each pair of visible units together.
 //!
-//! To second order, summing out the hidden units leaves Jᵢⱼ(a, b) = Σᵤ wᵢᵤ(a) wⱼᵤ(b) Var[hᵤ] between
-//! level a of unit i and level b of unit j.
+//! To second order, summing out the hidden units leaves Jᵢⱼ(a, b) = Σᵤ wᵢᵤ(a) wⱼᵤ(b) Var[hᵤ]
+//! between level a of unit i and level b of unit j.
 
 use burn::prelude::*;
 use harmonium_kernels::{matrix, product, select_rows, to_array, to_vec};
@@ -25,9 +25,9 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     }
 }
 
-/// A score for each pair of `units`, which are lists of rows of the `weights`: the Frobenius norm of J,
-/// less the product of the two units' mean norms over the mean of all (Dunn, Wahl and Gloor 2008).
-/// That takes away what a unit has with every other merely by varying much.
+/// A score for each pair of `units`, which are lists of rows of the `weights`: the Frobenius norm
+/// of J, less the product of the two units' mean norms over the mean of all (Dunn, Wahl and Gloor
+/// 2008). That takes away what a unit has with every other merely by varying much.
 pub fn coupling_scores(
     weights: Tensor<2>,
     variances: Tensor<1>,

@@ -10,7 +10,8 @@ use crate::{
 
 /// The most operations that an exact sum is given, unless it is asked for.
 pub const QUICK_WORK: f64 = 1e11;
-/// Chains that climb a ladder, for each sample. The spare ones keep samples from sharing an ancestor.
+/// Chains that climb a ladder, for each sample. The spare ones keep samples from sharing an
+/// ancestor.
 const SPARE: usize = 2;
 /// Fewer chains than this cannot tell whether they have mixed.
 const FEWEST_CHAINS: usize = 50;
@@ -21,7 +22,7 @@ pub type Saved<'a> = (&'a Tensors, usize);
 /// What samples are wanted.
 #[derive(Clone, Debug)]
 pub struct Drawing {
-    /// Their number.
+    /// The number of samples.
     pub count: usize,
     /// The effort, where chains are run.
     pub sampling: Sampling,

@@ -127,8 +127,8 @@ impl Examples {
         Self { weights: None, ..self.select(rows) }
     }
 
-    /// The same for measuring. Copies would pass for near neighbours, so unless the weights are counts,
-    /// rows are left out by chance instead, if that leaves a few hundred.
+    /// The same for measuring. Copies would pass for near neighbours, so unless the weights are
+    /// counts, rows are left out by chance instead, if that leaves a few hundred.
     #[doc(hidden)]
     pub fn thinned(&self, stream: Stream) -> Self {
         let fractions =

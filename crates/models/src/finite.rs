@@ -1,8 +1,8 @@
 //! Keeping Z finite where both layers have real units without bounds.
 //!
-//! Far from the origin the energy is a quadratic form. With S for the hidden units' standard deviations
-//! there, and W for the weights of the real visible ones, it rises in every direction if the largest
-//! singular value of WS is below 1.
+//! Far from the origin the energy is a quadratic form. With S for the hidden units' standard
+//! deviations there, and W for the weights of the real visible ones, it rises in every direction if
+//! the largest singular value of WS is below 1.
 
 use harmonium_kernels::{product, to_array};
 use ndarray::{Array2, s};

@@ -4,7 +4,7 @@ use burn::prelude::*;
 use harmonium_kernels::{Stream, bernoulli};
 
 use crate::{
-    Annealing, Drawing, Drawn, Estimate, Glimpse, HiddenUnits, Inference, ModelError, Rbm,
+    Annealing, ChainStep, Drawing, Drawn, Estimate, HiddenUnits, Inference, ModelError, Rbm,
     Sampling, Saved, States, Units,
     distribution::Ladder,
     drawing::QUICK_WORK,
@@ -16,7 +16,8 @@ mod sealed {
     impl<V: crate::Units, H: crate::HiddenUnits> Sealed for crate::Rbm<V, H> {}
 }
 
-/// A distribution over rows, whose hidden units are given as features: see [`Encoder::encode`](crate::Encoder::encode).
+/// A distribution over rows, whose hidden units are given as features: see
+/// [`Encoder::encode`](crate::Encoder::encode).
 ///
 /// Only [`Rbm`] implements it, for every type of unit, and documents each method.
 pub trait Generative: Send + Sync + sealed::Sealed {
@@ -45,7 +46,8 @@ pub trait Generative: Send + Sync + sealed::Sealed {
     fn anneal_in_reverse(&self, rows: Tensor<2>, annealing: Annealing, stream: Stream) -> Estimate;
 
     /// Estimates ln Z from independent units that have these `means`: the mean row, and each hidden
-    /// unit's probability of being on. Given `rows`, it anneals in reverse, from them to those units.
+    /// unit's probability of being on. Given `rows`, it anneals in reverse, from them to those
+    /// units.
     fn anneal_between(
         &self,
         means: [Tensor<1>; 2],
@@ -104,7 +106,7 @@ pub trait Generative: Send + Sync + sealed::Sealed {
 
     /// Runs chains over the blanks of each row, and shows `visit` their steps.
     #[doc(hidden)]
-    fn explore(&self, rows: Tensor<2>, inference: &Inference, visit: &mut dyn FnMut(Glimpse<'_>));
+    fn explore(&self, rows: Tensor<2>, inference: &Inference, visit: &mut dyn FnMut(ChainStep<'_>));
 
     /// The features of rows that may have blanks. A row's do not depend on the other rows.
     #[doc(hidden)]
@@ -118,12 +120,13 @@ pub trait Generative: Send + Sync + sealed::Sealed {
     #[doc(hidden)]
     fn hidden_variances(&self, rows: Tensor<2>) -> Tensor<2>;
 
-    /// What each visible value gives each hidden unit, less the mean over the levels of its category.
-    /// That mean acts as a bias, and says nothing of the levels.
+    /// What each visible value gives each hidden unit, less the mean over the levels of its
+    /// category. That mean acts as a bias, and says nothing of the levels.
     #[doc(hidden)]
     fn balanced_weights(&self) -> Tensor<2>;
 
-    /// The free energy of each row's known values, if the visible units allow blanks to be summed out.
+    /// The free energy of each row's known values, if the visible units allow blanks to be summed
+    /// out.
     #[doc(hidden)]
     fn free_energy_of_known(&self, rows: Tensor<2>, inference: &Inference) -> Option<Tensor<1>>;
 
@@ -240,7 +243,12 @@ impl<V: Units, H: HiddenUnits> Generative for Rbm<V, H> {
         self.complete(rows, inference)
     }
 
-    fn explore(&self, rows: Tensor<2>, inference: &Inference, visit: &mut dyn FnMut(Glimpse<'_>)) {
+    fn explore(
+        &self,
+        rows: Tensor<2>,
+        inference: &Inference,
+        visit: &mut dyn FnMut(ChainStep<'_>),
+    ) {
         self.explore(rows, inference, visit);
     }
 

@@ -2,7 +2,7 @@
 
 use burn::{module::Param, prelude::*};
 use harmonium_kernels::{
-    Network, Route, Stream, Sweeper, gpu_buffer_bytes, matrix, product, to_vec,
+    Route, Stream, Sweeper, SweptModel, gpu_buffer_bytes, matrix, product, to_vec,
 };
 use rayon::prelude::*;
 
@@ -58,18 +58,18 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
         joined(ends)
     }
 
-    /// What `run` gives for each block of some chains. On the CPU, a thread takes a block through all
-    /// its steps, within its own cache.
+    /// What `run` gives for each block of some chains. On the CPU, a thread takes a block through
+    /// all its steps, within its own cache.
     pub(crate) fn in_blocks<T: Send>(
         &self,
         chains: Tensor<2>,
         stream: Stream,
         run: impl Fn(Tensor<2>, Stream) -> T + Sync,
     ) -> Vec<T> {
-        // Coins follow the sweeper's random numbers on every backend.
-        let are_coins = self.visible.draw().and(self.hidden.draw()).is_some();
+        // Bernoulli chains stay in one block, so that every backend draws the sweeper's numbers.
+        let are_bernoulli = self.visible.draw().and(self.hidden.draw()).is_some();
         let count = chains.dims()[0];
-        if count <= BLOCK / 2 || are_coins || gpu_buffer_bytes(&self.device()).is_some() {
+        if count <= BLOCK / 2 || are_bernoulli || gpu_buffer_bytes(&self.device()).is_some() {
             return vec![run(chains, stream)];
         }
         let blocks = chains.split(count.div_ceil(2).min(BLOCK), 0).into_par_iter().enumerate();
@@ -84,7 +84,7 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     ) -> Option<Box<dyn Sweeper>> {
         let draws = [self.visible.draw()?, self.hidden.draw()?];
         let zeros = || self.weight.dims().map(|units| Tensor::zeros([units], &self.device()));
-        Network { weight: self.weight.val(), draws, bases: bases.unwrap_or_else(zeros) }
+        SweptModel { weight: self.weight.val(), draws, bases: bases.unwrap_or_else(zeros) }
             .sweeper(chains)
     }
 

@@ -17,17 +17,18 @@ pub trait Encoder: Send + Sync {
     /// The number of units.
     fn units(&self) -> usize;
 
-    /// Each unit's probability of being on, or a real unit's mean: `[rows, inputs]` to `[rows, units]`.
+    /// Each unit's probability of being on, or a real unit's mean: `[rows, inputs]` to `[rows,
+    /// units]`.
     fn encode(&self, rows: Tensor<2>) -> Tensor<2>;
 
-    /// Each unit's probability of being on, for AMI and the profile. Override this if the features are
-    /// not that.
+    /// Each unit's probability of being on, for AMI and the profile. Override this if the features
+    /// are not that.
     fn activities(&self, rows: Tensor<2>) -> Tensor<2> {
         self.encode(rows)
     }
 
-    /// The weights `[inputs, units]` and biases `[units]` of the logistic function that the encoding
-    /// is, if it is one. Convolutional features need them.
+    /// The weights `[inputs, units]` and biases `[units]` of the logistic function that the
+    /// encoding is, if it is one. Convolutional features need them.
     fn affine(&self) -> Option<(Tensor<2>, Tensor<1>)> {
         None
     }

@@ -27,7 +27,7 @@ mod tensors;
 mod train;
 mod units;
 
-pub use blanks::{Effort, Glimpse, Inference};
+pub use blanks::{ChainStep, Effort, Inference};
 pub use components::Components;
 pub use couplings::coupling_scores;
 pub use distribution::{Equilibrium, EquilibriumConfig};

@@ -86,9 +86,9 @@ impl Network {
         Self { layers }
     }
 
-    /// The same network with random layers. Their weights have the size that Glorot and Bengio (2010)
-    /// give for logistic units, and their biases leave each unit half on at the `mean` row.
-    pub fn scrambled(mut self, mut mean: Tensor<1>, stream: Stream) -> Self {
+    /// The same network with random layers. Their weights have the size that Glorot and Bengio
+    /// (2010) give for logistic units, and their biases leave each unit half on at the `mean` row.
+    pub fn with_random_layers(mut self, mut mean: Tensor<1>, stream: Stream) -> Self {
         for (number, layer) in self.layers.iter_mut().enumerate() {
             let (shape, device) = (layer.weight.dims(), mean.device());
             let deviation = 4.0 * (2.0 / (shape[0] + shape[1]) as f32).sqrt();

@@ -33,7 +33,7 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
 
     /// The model with random weights added, of these `sizes`. The mean inputs at these rows stay as
     /// they were.
-    pub(crate) fn stirred(&self, sizes: Tensor<2>, rows: Tensor<2>, stream: Stream) -> Self {
+    pub(crate) fn perturbed(&self, sizes: Tensor<2>, rows: Tensor<2>, stream: Stream) -> Self {
         let noise = random_weight(self.weight.dims(), 1.0, stream, &self.device()).val() * sizes;
         let [row, activity] = self.means(rows);
         let upward = product(self.visible.statistic(row.unsqueeze()), noise.clone());

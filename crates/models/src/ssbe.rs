@@ -174,7 +174,8 @@ fn pair_dependence(probabilities: Tensor<2>, labels: Tensor<2>) -> Tensor<1> {
     (all - with_itself) / (2.0 * rows as f32 * units as f32 * (units - 1) as f32)
 }
 
-/// ln(1 + eˣ). Burn's own also multiplies and divides by a sharpness, in both directions of autodiff.
+/// ln(1 + eˣ). Burn's own also multiplies and divides by a sharpness, in both directions of
+/// autodiff.
 fn softplus(logits: Tensor<3>) -> Tensor<3> {
     const LINEAR_ABOVE: f32 = 20.0;
     let is_linear = logits.clone().greater_elem(LINEAR_ABOVE);
@@ -182,7 +183,8 @@ fn softplus(logits: Tensor<3>) -> Tensor<3> {
     curved.mask_where(is_linear, logits)
 }
 
-/// States of each subset, each from a random row: `[subsets, size, rows]` to `[subsets, STATES, size]`.
+/// States of each subset, each from a random row: `[subsets, size, rows]` to `[subsets, STATES,
+/// size]`.
 fn draw_states(logits: Tensor<3>, stream: Stream) -> Tensor<3> {
     let [subsets, size, rows] = logits.dims();
     let sources = (0..subsets * STATES).map(|draw| stream.named("rows").below(draw, rows) as i32);

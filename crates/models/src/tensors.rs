@@ -21,7 +21,8 @@ impl Tensors {
         walk.tensors
     }
 
-    /// The module with each parameter replaced by the tensor of its name, which must have its shape.
+    /// The module with each parameter replaced by the tensor of its name, which must have its
+    /// shape.
     pub fn fill<M: Module>(&self, module: M) -> Result<M, ModelError> {
         let mut walk = Walk { path: Vec::new(), tensors: self, error: None };
         let module = module.map(&mut walk);

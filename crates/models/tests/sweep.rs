@@ -40,8 +40,8 @@ fn on_the_grid(device: &Device) -> Rbm {
     rbm(weights.collect(), [noise(330, "visible"), noise(70, "hidden")], device)
 }
 
-/// The first hidden unit is tied to five of six visible ones. At 30 its field passes 16 bits, and at
-/// 70 a weight does.
+/// The first hidden unit is tied to five of six visible ones. At 30 its field passes 16 bits, and
+/// at 70 a weight does.
 fn keeps_the_distribution(device: &Device) {
     for tie in [0.0, 3.0, 30.0, 70.0] {
         let mut weights = noise(6 * HIDDEN, "weights");

@@ -1,5 +1,5 @@
-//! `harmonium._native`: the library's types, as Python objects. The estimators are written in Python,
-//! on top of these. Settings come in as JSON, and summaries go out as JSON.
+//! `harmonium._native`: the library's types, as Python objects. The estimators are written in
+//! Python, on top of these. Settings come in as JSON, and summaries go out as JSON.
 
 #![cfg(feature = "extension")]
 

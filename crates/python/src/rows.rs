@@ -23,9 +23,9 @@ struct Borrowed<T> {
 impl<T> AsRef<[T]> for Borrowed<T> {
     #[allow(unsafe_code)]
     fn as_ref(&self) -> &[T] {
-        // SAFETY: this was an aligned slice of the array, which NumPy neither frees nor resizes while
-        // another reference to it lives. As for any routine that releases the GIL, the caller is not to
-        // write to the array during the call, and nothing keeps a `Rows` after it.
+        // SAFETY: this was an aligned slice of the array, which NumPy neither frees nor resizes
+        // while another reference to it lives. As for any routine that releases the GIL, the caller
+        // is not to write to the array during the call, and nothing keeps a `Rows` after it.
         unsafe { std::slice::from_raw_parts(self.address as *const T, self.length) }
     }
 }
@@ -73,7 +73,8 @@ impl Rows {
         run(py, move || Ok(Self(Dataset::from_entries(shape, entries)?.keeping_blanks())))
     }
 
-    /// Reads a file, or `content` in its place, as a model's training data was read or as a kind needs.
+    /// Reads a file, or `content` in its place, as a model's training data was read or as a kind
+    /// needs.
     #[staticmethod]
     #[pyo3(signature = (path, content, options, kind, model))]
     fn read(
@@ -126,9 +127,9 @@ impl Rows {
         })
     }
 
-    /// What reading them found: notices, and warnings.
-    fn remarks(&self) -> (Vec<String>, Vec<String>) {
-        (self.0.notices().into(), self.0.warnings().into())
+    /// The warnings from reading them.
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().into()
     }
 
     fn __len__(&self) -> usize {

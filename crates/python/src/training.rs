@@ -20,7 +20,6 @@ pub fn train(
     settings: &str,
     device: &str,
     rows: &Rows,
-    validation: Option<&Rows>,
     listener: &Bound<'_, PyAny>,
 ) -> PyResult<Model> {
     let py = start.py();
@@ -29,13 +28,12 @@ pub fn train(
         Err(_) => Err(choice("kind", &start.extract::<String>()?)?),
     };
     let (settings, backend) = (errors::settings(py, settings)?, choice("device", device)?);
-    let (rows, validation) = (rows.0.clone(), validation.map(|rows| rows.0.clone()));
+    let rows = rows.0.clone();
     run_aloud(py, Some(listener), move |voice| {
         let training = match start {
             Ok(model) => Training::fine_tune(model, settings),
             Err(kind) => Training::new(kind, settings),
         };
-        let training = validation.iter().fold(training, Training::validation);
         let training = training.backend(backend).observe(|event| {
             match event {
                 Event::Notice(text) => voice.say("notice", text),
@@ -49,7 +47,8 @@ pub fn train(
     })
 }
 
-/// A model that is being trained in pieces. Each piece gives a new one, so an interrupt loses nothing.
+/// A model that is being trained in pieces. Each piece gives a new one, so an interrupt loses
+/// nothing.
 #[pyclass(frozen, module = "harmonium._native")]
 pub struct Pieces(Box<harmonium::Pieces>);
 

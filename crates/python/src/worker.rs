@@ -16,7 +16,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::errors::exception;
 
 /// How often the waiting thread looks for Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Pools that have no job. It is locked only under the GIL, and so never during a fork.
 static IDLE: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
@@ -32,7 +32,8 @@ impl Pool {
     fn take() -> PyResult<Self> {
         let (mut idle, process) =
             (IDLE.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-        // A forked child has its parent's pools but not their threads, so even dropping one could hang.
+        // A forked child has its parent's pools but not their threads, so even dropping one could
+        // hang.
         idle.extract_if(.., |pool| pool.process != process).for_each(std::mem::forget);
         if let Some(pool) = idle.pop() {
             return Ok(pool);
@@ -86,7 +87,7 @@ pub fn run_aloud<T: Send + 'static>(
     });
     let outcome = loop {
         let waiting = &mut receiver;
-        let heard = match py.detach(move || waiting.recv_timeout(GLANCE)) {
+        let heard = match py.detach(move || waiting.recv_timeout(POLL_INTERVAL)) {
             Ok(Message::Ended(outcome)) => break outcome,
             Ok(Message::Said(kind, text)) => {
                 listener.map(|listener| listener.call1((kind, text))).transpose()

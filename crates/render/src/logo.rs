@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-/// The width of a column, and the height of the largest stack.
-const CELL: [f64; 2] = [14.0, 60.0];
+const COLUMN_WIDTH: f64 = 14.0;
+/// The height of the largest stack of letters.
+const STACK_HEIGHT: f64 = 60.0;
 /// The height of a capital, for a font size of 1.
 const CAPITAL: f64 = 0.72;
 
@@ -23,9 +24,9 @@ impl Logo {
                 self.columns.iter().map(|all| all.iter().map(|w| (sign * w).max(0.0)).sum());
             heights.fold(1e-9, f64::max)
         };
-        let unit = CELL[1] / stack(1.0).max(stack(-1.0));
+        let unit = STACK_HEIGHT / stack(1.0).max(stack(-1.0));
         let (top, bottom) = (stack(1.0) * unit + 2.0, stack(-1.0) * unit + 16.0);
-        let width = CELL[0] * (self.columns.len() + 1) as f64;
+        let width = COLUMN_WIDTH * (self.columns.len() + 1) as f64;
         html! {
             svg.logo viewBox=(format!("0 {:.0} {width} {:.0}", -top, top + bottom))
                 style=(format!("width:{width}px")) role="img" {
@@ -35,21 +36,21 @@ impl Logo {
                         text fill=(colour) transform=(format!(
                             "matrix(1.7 0 0 {:.2} {} {foot:.1})",
                             height / CAPITAL / 10.0,
-                            CELL[0] * (column as f64 + 0.5)
+                            COLUMN_WIDTH * (column as f64 + 0.5)
                         )) { (if name == '-' { '\u{25ae}' } else { name }) }
                     }
                     @if column % 5 == 4 {
-                        text.tick x=(CELL[0] * (column as f64 + 0.5)) y=(format!("{:.0}", bottom - 3.0)) { (column + 1) }
+                        text.tick x=(COLUMN_WIDTH * (column as f64 + 0.5)) y=(format!("{:.0}", bottom - 3.0)) { (column + 1) }
                     }
                 }
-                line x2=(width - CELL[0]) stroke="#888" {}
+                line x2=(width - COLUMN_WIDTH) stroke="#888" {}
             }
         }
     }
 }
 
-/// Each letter that is tall enough to see, with the place of its foot and its height. The tallest are
-/// outermost.
+/// Each letter that is tall enough to see, with the place of its foot and its height. The tallest
+/// are outermost.
 fn stacked(weights: &[f64], unit: f64) -> Vec<(usize, f64, f64)> {
     let mut order = Vec::from_iter(0..weights.len());
     order.sort_by(|&a, &b| weights[a].abs().total_cmp(&weights[b].abs()));

@@ -1,8 +1,8 @@
 //! The hinge-loss SVM, by linfa-svm on a working set.
 //!
-//! linfa-svm builds the whole n × n kernel matrix, even for a linear kernel. But the optimum depends
-//! only on the rows within the margin. So a rough solution picks those, linfa-svm fits them, and any
-//! rows that it then gets wrong are added, until there are none.
+//! linfa-svm builds the whole n × n kernel matrix, even for a linear kernel. But the optimum
+//! depends only on the rows within the margin. So a rough solution picks those, linfa-svm fits
+//! them, and any rows that it then gets wrong are added, until there are none.
 
 mod forecast;
 
@@ -41,7 +41,8 @@ fn work(rows: usize, width: usize, steps: usize) -> f64 {
 }
 
 /// Fits each pair of classes, and returns `[pairs, width + 1]` with the biases last. A row is taken
-/// as so many `copies`, which share its weight. A copy's is the same throughout a class, unless it is zero.
+/// as so many `copies`, which share its weight. A copy's is the same throughout a class, unless it
+/// is zero.
 ///
 /// If the work `is_bounded`, it declines a problem that is forecast to exceed the [`budget`].
 pub fn fit(

@@ -13,8 +13,8 @@ const LANES: usize = 128;
 /// The sequences that are compared with a block while it is in the cache.
 const BAND: usize = 512;
 
-/// The share of identical columns above which two sequences are near copies. It is written as 0.8, as
-/// 80%, or as `none` for no weights.
+/// The share of identical columns above which two sequences are near copies. It is written as 0.8,
+/// as 80%, or as `none` for no weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reweight {
     thousandths: Option<u16>,
@@ -91,8 +91,8 @@ impl Dataset {
         Ok(Self { weights: Some(Weights::new(weights)?), families: Some(families), ..self })
     }
 
-    /// For aligned sequences, a number for each that it shares with its near copies, with theirs, and
-    /// so on.
+    /// For aligned sequences, a number for each that it shares with its near copies, with theirs,
+    /// and so on.
     #[doc(hidden)]
     pub fn families(&self) -> Option<Vec<usize>> {
         self.alphabet()?;
@@ -105,7 +105,8 @@ impl Dataset {
 /// What has been found of each sequence.
 struct Copies {
     counts: Vec<u32>,
-    /// A sequence of its family with a number no higher than its own. Following those ends at the first.
+    /// A sequence of its family with a number no higher than its own. Following those ends at the
+    /// first.
     families: Vec<usize>,
 }
 
@@ -116,7 +117,8 @@ impl Copies {
         data.for_rows(0..rows, |row| {
             letters.extend(row.iter().map(|&x| if x.is_finite() { x as u8 + 1 } else { 0 }))
         });
-        // Each block holds one column of many sequences after another, so that a vector compares them all.
+        // Each block holds one column of many sequences after another, so that a vector compares
+        // them all.
         let mut blocks = vec![[u8::MAX; LANES]; rows.div_ceil(LANES) * width];
         for (row, own) in letters.chunks_exact(width).enumerate() {
             blocks[row / LANES * width..]
@@ -151,7 +153,8 @@ impl Copies {
         all
     }
 
-    /// Takes note of the sequences after `row` that have at least so many columns in common with it.
+    /// Takes note of the sequences after `row` that have at least so many columns in common with
+    /// it.
     #[inline(always)]
     fn note(&mut self, row: usize, first: usize, matches: &[u32; LANES], least: u32) {
         if matches.iter().fold(0, |most, &count| count.max(most)) < least {

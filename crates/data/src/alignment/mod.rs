@@ -71,7 +71,8 @@ impl Dataset {
         Alphabet::of(&self.kinds)
     }
 
-    /// For each column, the number of the first row's residue there, or of the next if that is a gap.
+    /// For each column, the number of the first row's residue there, or of the next if that is a
+    /// gap.
     #[doc(hidden)]
     pub fn residue_numbers(&self) -> Vec<usize> {
         if let Some(numbering) = self.numbering.as_ref().filter(|_| self.stored[0] == 0) {

@@ -9,8 +9,6 @@ use crate::{
     ColumnKind, DataError, Dataset, Problem, columns::column_title, kind_at, summary::tally,
 };
 
-/// The most whole numbers that are taken for categories: in any table, and in one of 1,000 rows.
-const FEW: [usize; 2] = [10, 20];
 /// More whole numbers than this are probably counts, and not codes.
 const MOST_CODES: usize = 5;
 
@@ -53,7 +51,9 @@ fn code(
 ) -> Result<Code, Problem> {
     let (values, rows) = (tally.len(), tally.iter().map(|(_, count)| count).sum::<f64>());
     let is_whole = tally.iter().all(|(value, _)| value.fract() == 0.0);
-    let is_few = values <= FEW[usize::from(rows >= 1000.0)] && 2.0 * values as f64 <= rows;
+    // Whole numbers are taken for categories if they are few, and repeat.
+    let most_levels = if rows >= 1000.0 { 20 } else { 10 };
+    let is_few = values <= most_levels && 2.0 * values as f64 <= rows;
     let is_quantity = match kind {
         _ if values == 0 => return Err(Problem::EmptyColumn(title())),
         ColumnKind::Number if scheme == Scheme::Potts && !is_whole && values > MOST_STATES => {

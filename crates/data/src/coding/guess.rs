@@ -4,7 +4,7 @@ use super::{Code, Coding, Place};
 
 /// What is gathered about one blank cell, over the steps of a chain.
 #[derive(Clone, Debug, Default)]
-pub struct Estimate {
+pub struct CellEstimate {
     weight: f64,
     /// The sum of each state's probability, or of a quantity's values.
     sums: Vec<f64>,
@@ -18,7 +18,7 @@ impl Coding {
         column: usize,
         [mean, drawn]: [&[f32]; 2],
         weight: f64,
-        to: &mut Estimate,
+        to: &mut CellEstimate,
     ) {
         let Place { states, real } = &self.places[column];
         to.weight += weight;
@@ -35,7 +35,7 @@ impl Coding {
     }
 
     /// The best guess at a cell: a category's likeliest level, or a quantity's mean.
-    pub fn guess(&self, column: usize, Estimate { weight, sums }: &Estimate) -> f64 {
+    pub fn guess(&self, column: usize, CellEstimate { weight, sums }: &CellEstimate) -> f64 {
         let means = Vec::from_iter(sums.iter().map(|sum| sum / weight));
         match &self.codes[column] {
             Code::Category(category) => category.guess(&means),

@@ -1,7 +1,7 @@
 //! From a table's columns, each of its own type, to the values that a model's units take, and back.
 //!
-//! A coded row has first a one-hot group of *states* for each column that has any, and then one real
-//! value for each numeric column. Every value that belongs to a blank cell is NaN.
+//! A coded row has first a one-hot group of *states* for each column that has any, and then one
+//! real value for each numeric column. Every value that belongs to a blank cell is NaN.
 
 mod category;
 mod fit;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     category::Category,
-    guess::Estimate,
+    guess::CellEstimate,
     quantity::{Quantity, round_like},
 };
 use crate::{Dataset, Scaling};
@@ -211,8 +211,8 @@ impl Coding {
         self.codes.iter().zip(row).filter_map(factor).map(f64::ln).sum()
     }
 
-    /// A column's value in a coded row. One uniform number chooses a state, unless the row is one-hot
-    /// there, and the other chooses between pooled levels.
+    /// A column's value in a coded row. One uniform number chooses a state, unless the row is
+    /// one-hot there, and the other chooses between pooled levels.
     pub fn decode(&self, column: usize, row: &[f32], scaling: &Scaling, uniform: [f32; 2]) -> f64 {
         let Place { states, real } = &self.places[column];
         let real = real.map_or(0.0, |at| row[at]);

@@ -21,7 +21,8 @@ const KNOT_GAP: f64 = 0.25;
 pub struct Quantity {
     /// Each spike's value, and its share of the training rows.
     pub spikes: Vec<[f64; 2]>,
-    /// The values at which the map bends, with their scores. The first and last are the column's ends.
+    /// The values at which the map bends, with their scores. The first and last are the column's
+    /// ends.
     pub knots: Vec<[f64; 2]>,
     /// The decimal places of nearly all training values, if those are few.
     pub decimals: Option<u8>,
@@ -95,8 +96,9 @@ impl Quantity {
         (left + (score - low) * (right - left) / (high - low)).clamp(left, right)
     }
 
-    /// What the density of a value is multiplied by. Beside spikes, which have probabilities, that is
-    /// the step in which values are recorded. Otherwise the rank of a row would depend on its units.
+    /// What the density of a value is multiplied by. Beside spikes, which have probabilities, that
+    /// is the step in which values are recorded. Otherwise the rank of a row would depend on its
+    /// units.
     pub(super) fn step(&self) -> f64 {
         let range = self.knots[self.knots.len() - 1][0] - self.knots[0][0];
         let step = self.decimals.map_or(range * 1e-6, |places| 10f64.powi(-i32::from(places)));

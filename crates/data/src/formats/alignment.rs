@@ -152,7 +152,8 @@ fn fasta(text: &str) -> Vec<Entry> {
         entry.letters.pop_if(|last| *last == b'*');
     }
 
-    // Lower case and dots mark insertions only if the rows are then equally long, and are not empty.
+    // Lower case and dots mark insertions only if the rows are then equally long, and are not
+    // empty.
     let has_one = |length: &dyn Fn(&Entry) -> usize| {
         entries.iter().all(|entry| length(entry) == length(&entries[0]))
     };

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{Problem, ReadOptions};
 
-/// Groups are searched this deep, and so many in all, since their links may form a loop.
-const SEARCH: [usize; 2] = [4, 1000];
+/// The search for arrays is bounded, since the links between groups may form a loop.
+const MOST_GROUPS: usize = 1000;
+const MOST_DEPTH: usize = 4;
 
 fn malformed(cause: impl std::fmt::Display) -> Problem {
     Problem::malformed("HDF5", cause)
@@ -37,12 +38,12 @@ fn array_names(file: &Hdf5File) -> Result<Vec<String>, Problem> {
     let mut groups: Vec<(String, Group)> =
         vec![(String::new(), file.root_group().map_err(malformed)?)];
     let mut names = Vec::new();
-    for _ in 0..SEARCH[1] {
+    for _ in 0..MOST_GROUPS {
         let Some((path, group)) = groups.pop() else { break };
         let (inner, arrays) = group.member_names().map_err(malformed)?;
         names.extend(arrays.iter().map(|name| format!("{path}{name}")));
         let is_searched =
-            |name: &&String| !name.starts_with('#') && path.matches('/').count() < SEARCH[0];
+            |name: &&String| !name.starts_with('#') && path.matches('/').count() < MOST_DEPTH;
         for name in inner.iter().filter(is_searched) {
             let inner = group.group(name).map_err(malformed)?;
             if inner.attribute("MATLAB_sparse").is_ok() {

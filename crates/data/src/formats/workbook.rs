@@ -58,7 +58,8 @@ fn text(cell: &DataRef<'_>) -> String {
     }
 }
 
-/// The sheet as text, without its empty columns. Empty rows stay, so that messages name the right one.
+/// The sheet as text, without its empty columns. Empty rows stay, so that messages name the right
+/// one.
 fn as_csv(sheet: &Sheet) -> Result<String, Problem> {
     let columns = std::collections::BTreeSet::from_iter(sheet.values().flat_map(BTreeMap::keys));
     let last = sheet.keys().next_back().map_or(0, |&row| u64::from(row));

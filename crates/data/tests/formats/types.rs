@@ -115,7 +115,7 @@ fn whole_weights_scale_and_summarise_as_repeated_rows_do() {
     let rows = array![[1.0, 4.0], [2.5, f64::NAN], [7.0, 1.0], [100.0, 3.0]];
     let data = Dataset::from_array(rows.view()).unwrap();
     let (weighted, repeated) = (
-        data.clone().with_weights([3, 1, 2, 0]).unwrap().weighty(),
+        data.clone().with_weights([3, 1, 2, 0]).unwrap().without_zero_weights(),
         data.select(&[0, 0, 0, 1, 2, 2]),
     );
     let [first, second] = [&weighted, &repeated].map(|data| {

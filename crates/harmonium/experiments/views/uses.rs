@@ -1,5 +1,5 @@
-//! Why views are said to matter: a linear classifier of a representation, given few labels or few of
-//! its units.
+//! Why views are said to matter: a linear classifier of a representation, given few labels or few
+//! of its units.
 
 use burn::tensor::Tensor;
 use harmonium_classify::{LinearClassifier, Svm, SvmConfig};

@@ -151,7 +151,8 @@ fn input(header: &Header, tensors: &Tensors, device: Device) -> Result<Input, Fa
     Ok(input.with_patches(Patches { config, whitening }))
 }
 
-/// A file's JSON document and tensors. A plain file gets those of an RBM that takes rows as they are.
+/// A file's JSON document and tensors. A plain file gets those of an RBM that takes rows as they
+/// are.
 fn parse(bytes: &[u8]) -> Result<(Value, Tensors), Fault> {
     let file = SafeTensors::deserialize(bytes)
         .map_err(|cause| format!("it is truncated, or is not safetensors ({cause})"))?;

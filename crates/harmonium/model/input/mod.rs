@@ -1,5 +1,5 @@
-//! From a user's rows to what the bottom layer takes, and back: columns matched by name, a scaling or
-//! a coding by type, and perhaps whitened patches.
+//! From a user's rows to what the bottom layer takes, and back: columns matched by name, a scaling
+//! or a coding by type, and perhaps whitened patches.
 
 mod rows;
 
@@ -38,7 +38,7 @@ impl Input {
     /// The input that scales the numbers of `data` by a rule, and makes its categories one-hot.
     pub fn plain(data: &Dataset, rule: Scale, device: Device) -> Result<Self> {
         let coding = Coding::fit(Scheme::Plain, data, data)?;
-        Ok(Self::new(data, Scaling::fit(&data.weighty(), rule)?, coding, device))
+        Ok(Self::new(data, Scaling::fit(&data.without_zero_weights(), rule)?, coding, device))
     }
 
     pub fn from_layout(
@@ -137,7 +137,8 @@ impl Input {
         options
     }
 
-    /// The data with its columns in the model's order and its levels numbered as the model's, if it has the model's shape.
+    /// The data with its columns in the model's order and its levels numbered as the model's, if it
+    /// has the model's shape.
     pub fn conform<'a>(&self, data: &'a Dataset) -> Result<Cow<'a, Dataset>> {
         data.check_rows()?;
         let channels = |image: Option<ImageShape>| image.map_or(0, |image| image.channels);
@@ -176,7 +177,8 @@ impl Input {
         Ok(Some(whitening.apply(cut)))
     }
 
-    /// An imported model records no scaling. It takes 8-bit pixels over 255, and others as they are.
+    /// An imported model records no scaling. It takes 8-bit pixels over 255, and others as they
+    /// are.
     pub fn scaling_for(&self, data: &Dataset) -> Arc<Scaling> {
         if self.scaling.rule != Scale::Auto {
             return Arc::clone(&self.scaling);

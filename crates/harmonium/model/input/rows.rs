@@ -19,8 +19,8 @@ impl Input {
         self.rows_with_blanks(data)
     }
 
-    /// The same for a layer that cannot infer a blank. In typed columns, which may always have some, it
-    /// gets the training rows' mean.
+    /// The same for a layer that cannot infer a blank. In typed columns, which may always have
+    /// some, it gets the training rows' mean.
     pub fn filled_rows(&self, data: &Dataset) -> Result<Examples> {
         match self.typed() {
             Some(_) => Ok(self.rows_with_blanks(data)?.filled()),
@@ -63,8 +63,9 @@ impl Input {
         })
     }
 
-    /// The mean and the variance of each value that the bottom layer takes: in the training rows or,
-    /// if those are not recorded, in `data`. A score's variance is among the rows that have one.
+    /// The mean and the variance of each value that the bottom layer takes: in the training rows
+    /// or, if those are not recorded, in `data`. A score's variance is among the rows that have
+    /// one.
     pub fn moments(&self, data: &Dataset) -> (Vec<f64>, Vec<f64>) {
         let summary = self.summary.clone().unwrap_or_else(|| Summary::of(data).into());
         self.moments_by(&summary, &self.scaling_for(data))
@@ -86,8 +87,8 @@ impl Input {
         moments.into_iter().unzip()
     }
 
-    /// What each row's log-likelihood gains, from the bottom layer's states to the user's own units.
-    /// A mere scaling changes it only if it `has_density`.
+    /// What each row's log-likelihood gains, from the bottom layer's states to the user's own
+    /// units. A mere scaling changes it only if it `has_density`.
     pub fn log_jacobians(&self, data: &Dataset, has_density: bool) -> Result<Vec<f64>> {
         let (data, mut gains) = (self.conform(data)?, Vec::new());
         if self.patches.is_some() || self.coding.is_none() && !has_density {
@@ -102,8 +103,8 @@ impl Input {
         Ok(gains)
     }
 
-    /// States of the bottom layer in the user's units. Whitened patches stay as they are. Where plain
-    /// bits stand for a category, its level is drawn by their `means`.
+    /// States of the bottom layer in the user's units. Whitened patches stay as they are. Where
+    /// plain bits stand for a category, its level is drawn by their `means`.
     pub fn undo(&self, [states, means]: [ArrayView2<'_, f32>; 2], stream: Stream) -> Array2<f64> {
         let Some(coding) = self.coding() else {
             return Array2::from_shape_fn(states.dim(), |(row, column)| match self.patches {

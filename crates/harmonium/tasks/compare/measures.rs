@@ -17,8 +17,8 @@ const NEIGHBOURED: usize = 2000;
 pub struct Likeness {
     /// The distance between the two mean rows, in standard deviations of the data. 0 is best.
     pub mean_error: f64,
-    /// Over pairs of columns, the correlation between the two sides' covariances. 1 is best. There is
-    /// none for fewer than three columns, or if one side's covariances are all alike.
+    /// Over pairs of columns, the correlation between the two sides' covariances. 1 is best. There
+    /// is none for fewer than three columns, or if one side's covariances are all alike.
     pub covariance_correlation: Option<f64>,
     /// Along the data's first principal components, the greatest difference between the shares of
     /// each side that lie below some point. 0 is best, and a missing cluster gives about its share.

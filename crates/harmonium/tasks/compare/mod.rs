@@ -19,7 +19,7 @@ use crate::{
 /// The fewest rows on each side.
 const FEWEST_ROWS: usize = 10;
 
-/// Samples beside data.
+/// Whether generated rows resemble the data, with the measures behind that verdict.
 ///
 /// ```
 /// # use harmonium::{Backend, Comparison, Dataset, ReadOptions, Split};
@@ -91,8 +91,8 @@ fn chance(rows: [usize; 2]) -> f64 {
 }
 
 impl Comparison {
-    /// Compares the rows. Columns are matched by name, and standardised unless they are bits or pixels.
-    /// Each level of a category counts as a column.
+    /// Compares the rows. Columns are matched by name, and standardised unless they are bits or
+    /// pixels. Each level of a category counts as a column.
     pub fn new(data: &Dataset, samples: &Dataset, backend: Backend) -> Result<Self> {
         if let Some(few) = [data, samples].into_iter().find(|side| side.rows() < FEWEST_ROWS) {
             let (data, rows) = (few.name().into(), few.rows());

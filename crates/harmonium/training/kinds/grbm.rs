@@ -36,7 +36,8 @@ pub static RECIPE: Recipe = Recipe {
 
 /// The first σ of Gaussian units, and whether it is learned.
 pub fn sigma(layer: &mut Planner, hidden: Hidden) -> Result<(f32, bool)> {
-    // A linear core explains all that is larger than its noise, and needs no room to start learning.
+    // A linear core explains all that is larger than its noise, and needs no room to start
+    // learning.
     let usual = if hidden.is_distribution && hidden.potential.is_some() { 0.2 } else { 0.5 };
     let sigma = layer.choices.take(|s| &mut s.sigma, usual);
     require((1e-4..=1e4).contains(&sigma), "sigma", "from 0.0001 to 10000", sigma)?;

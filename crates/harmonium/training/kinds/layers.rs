@@ -62,7 +62,8 @@ impl Hidden {
         })
     }
 
-    /// The method for features. `usual` gives the kind's pace for binary hidden units, by the sampler.
+    /// The method for features. `usual` gives the kind's pace for binary hidden units, by the
+    /// sampler.
     pub fn features<V: Units>(
         self,
         layer: &mut Planner,
@@ -87,8 +88,8 @@ impl Hidden {
         Ok(Method { contrastive, uses_adam: is_real, ..method })
     }
 
-    /// The method for a distribution of real hidden units over discrete visible ones, of which no core
-    /// can be summed: persistent chains, and steps by Adam.
+    /// The method for a distribution of real hidden units over discrete visible ones, of which no
+    /// core can be summed: persistent chains, and steps by Adam.
     fn persistent<V: Units>(
         self,
         layer: &mut Planner,
@@ -164,12 +165,13 @@ impl Hidden {
             })
         });
         method.contrastive.chains = Some(config.chains);
-        // A real unit responds to its input four times as strongly as a coin does at most.
+        // A real unit responds to its input four times as strongly as a binary one can.
         let spread = if self.potential.is_some() { 4.0 * spread } else { spread };
         Method {
             keep: if layer.holds_out { Keep::Likelihood } else { Keep::Last },
             rungs: pace.epochs.max(1).ilog2() as usize + 1,
-            // A random matrix stretches by its entries' size times the sum of the roots of its sides.
+            // A random matrix stretches by its entries' size times the sum of the roots of its
+            // sides.
             weight_scale: Some(rounded(2.5 / (inputs.sqrt() + units.sqrt()).max(25.0) / spread)),
             ..method
         }

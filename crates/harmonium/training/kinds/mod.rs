@@ -33,9 +33,10 @@ pub enum ModelKind {
     Drbm,
     /// A stochastic supervised binary encoder. In a stack, it is the top layer.
     Ssbe,
-    /// An RBM for a table as it comes, with a unit to suit each column. In a stack, it is the bottom layer.
+    /// An RBM for a table as it comes, with a unit to suit each column. In a stack, it is the
+    /// bottom layer.
     Mixed,
-    /// The same with every column a category, as for genotypes and ratings.
+    /// An RBM whose every column is a category, as for genotypes, ratings and aligned sequences.
     Potts,
 }
 
@@ -48,8 +49,8 @@ impl ModelKind {
         self.recipe().needs_labels
     }
 
-    /// `options`, extended to read what this kind takes. All but `rbm` and `grbm` take text. For `mixed`
-    /// and `potts`, blanks are also kept and not refused, and a column of ids is left out.
+    /// `options`, extended to read what this kind takes. All but `rbm` and `grbm` take text. For
+    /// `mixed` and `potts`, blanks are also kept and not refused, and a column of ids is left out.
     pub fn read_options(self, mut options: ReadOptions) -> ReadOptions {
         options.text |= self.recipe().scheme.is_some();
         options.skips_ids = self.recipe().is_typed();

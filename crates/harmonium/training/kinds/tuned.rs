@@ -38,7 +38,7 @@ fn plan(layer: &mut Planner) -> Result<Method> {
         let (layers, stream) = (start.trained.to_vec(), start.weight_stream());
         let mut network = Network::new(layers, classes, start.weight_scale, stream.named("head"));
         if starts_at_random {
-            network = network.scrambled(start.moments.mean.clone(), stream);
+            network = network.with_random_layers(start.moments.mean.clone(), stream);
         }
         Ok(Box::new(network.trainer(start.pace, dropout)?))
     });

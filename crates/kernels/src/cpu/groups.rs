@@ -28,8 +28,8 @@ struct Softmax<'a> {
     sums: Lanes,
 }
 
-/// Gives `finish` every group, with its rows, which it may overwrite in those columns, and a number for
-/// each row. It returns the rows and the numbers.
+/// Gives `finish` every group, with its rows, which it may overwrite in those columns, and a number
+/// for each row. It returns the rows and the numbers.
 #[inline(always)]
 fn for_groups(
     groups: &Groups,

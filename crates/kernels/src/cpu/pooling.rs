@@ -1,7 +1,7 @@
 //! Convolutional features, pooled straight from the registers: no feature map is ever stored.
 //!
-//! Where [`pairs`] are fast, patches and filters are rounded to 16 bits. A response then errs by about
-//! 10⁻⁵ of the largest that its filter can give.
+//! Where [`pairs`] are fast, patches and filters are rounded to 16 bits. A response then errs by
+//! about 10⁻⁵ of the largest that its filter can give.
 
 use burn::tensor::{Device, Tensor};
 use pulp::{Simd, WithSimd};

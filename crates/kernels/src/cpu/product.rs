@@ -269,8 +269,8 @@ impl Block<'_, '_> {
     }
 }
 
-/// The sums of one tile over all terms. The loop needs nearly every register: inlined, it would lose
-/// one to its caller, and run at half its speed.
+/// The sums of one tile over all terms. The loop needs nearly every register: inlined, it would
+/// lose one to its caller, and run at half its speed.
 #[inline(never)]
 fn dense_tile<S: Simd, const V: usize>(
     simd: S,

@@ -56,8 +56,8 @@ pub unsafe fn written(
 /// Has the pool's other threads look for work until there has been none for a moment.
 ///
 /// Left alone, they sleep in the short gaps between kernels, and take longer to wake than a kernel
-/// takes to run. A thread may be called in while it waits within a job of its own, so it also leaves
-/// after a short shift, and the next kernel calls it again.
+/// takes to run. A thread may be called in while it waits within a job of its own, so it also
+/// leaves after a short shift, and the next kernel calls it again.
 fn keep_awake() {
     const MOMENT: Duration = Duration::from_micros(300);
     const SHIFT: Duration = Duration::from_millis(50);

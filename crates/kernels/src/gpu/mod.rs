@@ -26,8 +26,8 @@ const MOST_GROUPS: usize = 1 << 15;
 
 /// Whether these kernels work on a device's tensors.
 ///
-/// Another crate can turn on Burn's `fusion` feature, as a plain dependency on Burn does. Tensors are
-/// then promises in a queue, and the portable operations are used, which Burn itself fuses.
+/// Another crate can turn on Burn's `fusion` feature, as a plain dependency on Burn does. Tensors
+/// are then promises in a queue, and the portable operations are used, which Burn itself fuses.
 pub fn takes(device: &Device) -> bool {
     TypeId::of::<Cube>() == TypeId::of::<CubeBackend>()
         && matches!(device.as_dispatch(), burn::backend::DispatchDevice::Cube(_))

@@ -77,7 +77,8 @@ fn kernel(
     for cell in 0..comptime!(each * each) {
         sums[cell] = 0.0;
     }
-    // Tiles are numbered in row order, since either side may have more than one axis of a grid takes.
+    // Tiles are numbered in row order, since either side may have more than one axis of a grid
+    // takes.
     let number = CUBE_POS_Y * CUBE_COUNT_X + CUBE_POS_X;
     let across = (columns - 1) / span as u32 + 1;
     let top = number / across * span as u32;

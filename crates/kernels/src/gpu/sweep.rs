@@ -1,4 +1,5 @@
-//! Many Gibbs sweeps in one launch. A workgroup owns a chain, and keeps its states in shared memory.
+//! Many Gibbs sweeps in one launch. A workgroup owns a chain, and keeps its states in shared
+//! memory.
 
 #![allow(unsafe_code, reason = "CubeCL's launchers are generated with it")]
 
@@ -20,8 +21,9 @@ const MOST_UNITS: usize = 4096;
 /// Each chain reads the weights for itself. Past this many, in all, matrix products are the better
 /// way, and take long enough that their launches no longer count.
 const MOST_WEIGHTS: usize = 1 << 28;
-/// About the most weights that a thread reads in one launch. A driver ends a launch that lasts too long.
-const SHIFT: usize = 40_000;
+/// About the most weights that a thread reads in one launch. A driver ends a launch that lasts too
+/// long.
+const READS_PER_LAUNCH: usize = 40_000;
 /// The numbers that describe a step: the β before it, its own, and a key for each layer.
 const STEP: usize = 6;
 
@@ -147,7 +149,7 @@ impl Sweeper for Machine {
         let ([chains, width], [visible, hidden]) = (start.dims(), self.weights[0].dims());
         assert_eq!(width, hidden, "a column for each unit");
         let reads = hidden.div_ceil(THREADS) * visible + visible.div_ceil(THREADS) * hidden;
-        let at_once = (SHIFT / (reads + 50)).max(1);
+        let at_once = (READS_PER_LAUNCH / (reads + 50)).max(1);
         let entry = |step: usize| {
             let betas = [step.saturating_sub(1), step].map(|step| (route.beta)(step).to_bits());
             let [down, up] = ["v", "h"].map(|layer| route.stream.at(step).named(layer).key());

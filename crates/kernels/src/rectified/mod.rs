@@ -1,8 +1,9 @@
 //! Real units whose energy is a different parabola on each side of zero (Tubiana, Cocco and
 //! Monasson 2019).
 //!
-//! With h₊ = max(h, 0) and h₋ = max(−h, 0), the energy is h₊²/2s₊² + θ₊h₊ + h₋²/2s₋² + θ₋h₋. Given an
-//! input I, each side is s times the excess of a normal number over s₊(θ₊ − I), or over s₋(θ₋ + I).
+//! With h₊ = max(h, 0) and h₋ = max(−h, 0), the energy is h₊²/2s₊² + θ₊h₊ + h₋²/2s₋² + θ₋h₋. Given
+//! an input I, each side is s times the excess of a normal number over s₊(θ₊ − I), or over s₋(θ₋ +
+//! I).
 
 mod number;
 mod tail;
@@ -34,7 +35,8 @@ pub enum Query {
     Positive,
     /// The mean of |h|.
     Size,
-    /// The mean of h₊²/2s₊⁴ − h₋²/2s₋⁴, which is how fast the energy falls as s₊² grows and s₋² shrinks.
+    /// The mean of h₊²/2s₊⁴ − h₋²/2s₋⁴, which is how fast the energy falls as s₊² grows and s₋²
+    /// shrinks.
     Tilt,
     /// A draw of h.
     Sample(Stream),

@@ -15,19 +15,19 @@ pub fn with_blanks(rows: &Tensor<2>) -> Vec<usize> {
     (0..sums.len()).filter(|&row| sums[row].is_nan()).collect()
 }
 
-/// `results`, with those of the rows that have blanks replaced by what `infer` finds. If a row
-/// `is_alone`, the others have no bearing on its result.
+/// `results`, with those of the rows that have blanks replaced by what `infer` finds. If it
+/// `ignores_other_rows`, a row gets the same result whichever rows stand beside it.
 pub fn for_blanks(
     rows: Tensor<2>,
     results: Tensor<2>,
-    is_alone: bool,
+    ignores_other_rows: bool,
     infer: impl Fn(Tensor<2>) -> Tensor<2> + Sync,
 ) -> Tensor<2> {
     let gappy = with_blanks(&rows);
     if gappy.is_empty() {
         return results;
     }
-    let (batches, places) = match is_alone {
+    let (batches, places) = match ignores_other_rows {
         true => batches_by_value(&rows, &gappy),
         false => (vec![gappy.clone()], (0..gappy.len()).map(|slot| [0, slot]).collect()),
     };

@@ -19,23 +19,23 @@ use crate::{
 /// The effort that is spent on a row.
 #[derive(Clone, Copy, Debug, derive_setters::Setters)]
 pub struct Effort {
-    /// Its chains.
+    /// The number of chains for each row.
     pub chains: usize,
-    /// The steps over which each is coupled.
+    /// The steps over which β rises from 0 to 1, which couples the blanks to the hidden units.
     pub rising: usize,
-    /// The steps that follow, over which it is averaged.
+    /// The steps that follow at β = 1, over which a result is averaged.
     pub level: usize,
-    /// Whether its features and its free energy must not depend on the other rows, which is slower.
-    pub is_alone: bool,
+    /// Whether a row's features and free energy must not depend on the other rows, which is slower.
+    pub ignores_other_rows: bool,
 }
 
 impl Effort {
     /// For one draw in each of many updates.
-    pub const TRAINING: Self = Self { chains: 1, rising: 8, level: 2, is_alone: false };
+    pub const TRAINING: Self = Self { chains: 1, rising: 8, level: 2, ignores_other_rows: false };
     /// For a measure that is averaged over many rows.
-    pub const QUICK: Self = Self { chains: 4, rising: 12, level: 1, is_alone: false };
+    pub const QUICK: Self = Self { chains: 4, rising: 12, level: 1, ignores_other_rows: false };
     /// For what is said of a single row.
-    pub const CAREFUL: Self = Self { chains: 8, rising: 30, level: 20, is_alone: true };
+    pub const CAREFUL: Self = Self { chains: 8, rising: 30, level: 20, ignores_other_rows: true };
 }
 
 /// How to infer blanks.
@@ -43,14 +43,14 @@ impl Effort {
 pub struct Inference {
     /// About the mean of the training rows, from which blanks start.
     pub mean: Tensor<1>,
-    /// The effort.
+    /// The chains and steps that each row gets.
     pub effort: Effort,
     /// The source of the random numbers.
     pub stream: Stream,
 }
 
 /// One step of all chains. A row's chains follow one another.
-pub struct Glimpse<'a> {
+pub struct ChainStep<'a> {
     /// Each chain's share of its row's weight.
     pub shares: &'a [f64],
     /// The mean of each chain's visible state, given its hidden one.
@@ -66,7 +66,8 @@ struct Clamped<'a, V, H> {
     known: Tensor<2>,
     unknown: Tensor<2>,
     visible: Tensor<2>,
-    /// The mean of their exponentials over a row's chains estimates exp(−its free energy).
+    /// One for each chain. The mean of their exponentials over a row's chains estimates exp(−its
+    /// free energy).
     log_weights: Option<Vec<f64>>,
     inference: &'a Inference,
 }
@@ -91,8 +92,8 @@ impl<'a, V: Units, H: HiddenUnits> Clamped<'a, V, H> {
         let mut chains =
             Self { rbm, visible: known.clone(), known, unknown, log_weights: None, inference };
 
-        // At β the hidden units get 1 − β of the input that mean values would give, and the blanks get
-        // 1 − β of an input under which they would have those means.
+        // At β the hidden units get 1 − β of the input that mean values would give, and the blanks
+        // get 1 − β of an input under which they would have those means.
         let base = rbm.visible.input_for_mean(mean.clone()).unsqueeze::<2>();
         let bases = base.clone().repeat_dim(0, count * effort.chains);
         let usual = rbm.hidden_input(chains.clamp(mean.clone().unsqueeze()));
@@ -184,12 +185,12 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
         &self,
         rows: Tensor<2>,
         inference: &Inference,
-        visit: &mut dyn FnMut(Glimpse<'_>),
+        visit: &mut dyn FnMut(ChainStep<'_>),
     ) {
         let mut chains = Clamped::new(self, rows, inference, true);
         let shares = chains.shares();
         chains.run(|[_, input, drawn]| {
-            visit(Glimpse {
+            visit(ChainStep {
                 shares: &shares,
                 mean: self.visible.mean(input.clone()),
                 drawn: drawn.clone(),
@@ -206,7 +207,7 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
     ) -> Tensor<2> {
         let Effort { chains: each, level, .. } = inference.effort;
         let whole = measure(self.hidden_input(rows.clone()));
-        for_blanks(rows, whole, inference.effort.is_alone, |rows| {
+        for_blanks(rows, whole, inference.effort.ignores_other_rows, |rows| {
             let mut chains = Clamped::new(self, rows, inference, true);
             let shares =
                 Vec::from_iter(chains.shares().iter().map(|&share| share as f32 / level as f32));
@@ -228,7 +229,7 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
         let mean = inference.mean.clone().unsqueeze::<2>();
         self.visible.log_terms(mean.clone(), mean)?;
         let whole = self.free_energy(rows.clone()).unsqueeze_dim(1);
-        let found = for_blanks(rows, whole, inference.effort.is_alone, |rows| {
+        let found = for_blanks(rows, whole, inference.effort.ignores_other_rows, |rows| {
             let count = rows.dims()[0];
             let log_weights =
                 Clamped::new(self, rows, inference, true).log_weights.unwrap_or_default();

@@ -1,8 +1,8 @@
 //! Giving each cluster its share.
 //!
-//! A cluster that is a tenth too large costs a fraction of a nat, so neither noisy steps nor the choice
-//! of an epoch take much care over it. Here fresh chains set the hidden biases, along the few
-//! directions in which the data's hidden units vary most. That is maximum likelihood over those
+//! A cluster that is a tenth too large costs a fraction of a nat, so neither noisy steps nor the
+//! choice of an epoch take much care over it. Here fresh chains set the hidden biases, along the
+//! few directions in which the data's hidden units vary most. That is maximum likelihood over those
 //! directions alone, by importance sampling.
 
 use burn::prelude::*;
@@ -18,8 +18,8 @@ const ROUNDS: usize = 30;
 const LEAST_EVENNESS: f64 = 0.3;
 
 impl<V: Units, H: HiddenUnits> Rbm<V, H> {
-    /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it is,
-    /// and come back with the weights that make them stand for the new one.
+    /// The model with its clusters in the proportions of `rows`. The `chains` stand for it as it
+    /// is, and come back with the weights that make them stand for the new one.
     pub(super) fn balanced(
         &self,
         rows: Tensor<2>,

@@ -15,8 +15,10 @@ use crate::{
     units::idle,
 };
 
-/// The steps of L-BFGS: while σ is held, and then with all parameters free.
-const STEPS: [usize; 2] = [100, 200];
+/// The steps of L-BFGS while σ is held.
+const HELD_STEPS: usize = 100;
+/// The steps that follow, with all parameters free.
+const FREE_STEPS: usize = 200;
 
 /// The steps between two draws of the blanks.
 const STEPS_PER_DRAW: usize = 30;
@@ -30,8 +32,9 @@ pub struct Problem<'a, V, H> {
 }
 
 impl<V: Units, H: HiddenUnits> Problem<'_, V, H> {
-    /// The likeliest core of a model with so many hidden units: at most 12 of them, and fewer for wide
-    /// rows, since each doubles the work. Blanks make this stochastic expectation maximisation.
+    /// The likeliest core of a model with so many hidden units: at most 12 of them, and fewer for
+    /// wide rows, since each doubles the work. Blanks make this stochastic expectation
+    /// maximisation.
     pub fn fit(&self, visible: V, units: usize, stream: Stream) -> Rbm<V, H> {
         let (width, device) = (visible.states().columns(), visible.devices().remove(0));
         let most = ((1usize << 22) / width).clamp(1 << 4, 1 << 12).ilog2() as usize;
@@ -49,8 +52,8 @@ impl<V: Units, H: HiddenUnits> Problem<'_, V, H> {
         // Learned at once, σ explains the data before any weight can.
         let mut held = start.clone();
         held.visible.learns_sigma_mut().into_iter().for_each(|learns| *learns = false);
-        let begun = parameters(&run(held, STEPS[0]));
-        run(update_parameters(start, |position, _| begun[position].clone()), STEPS[1])
+        let begun = parameters(&run(held, HELD_STEPS));
+        run(update_parameters(start, |position, _| begun[position].clone()), FREE_STEPS)
     }
 
     fn solve(&self, rbm: Rbm<V, H>, rows: Tensor<2>, steps: usize) -> Rbm<V, H> {

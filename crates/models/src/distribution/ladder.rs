@@ -1,8 +1,9 @@
 //! The ladder: snapshots of training, which lead from the core to the model.
 //!
 //! Every rung fits the data, so every one gives the clusters about their right weights. Chains that
-//! start as exact samples of the core need therefore never cross from one cluster to another. Between
-//! two rungs they pass through the models on the straight line, as in annealed importance sampling.
+//! start as exact samples of the core need therefore never cross from one cluster to another.
+//! Between two rungs they pass through the models on the straight line, as in annealed importance
+//! sampling.
 
 use burn::prelude::*;
 use harmonium_kernels::Stream;

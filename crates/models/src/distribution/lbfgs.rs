@@ -16,8 +16,8 @@ fn plus(a: &[f64], factor: f64, b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a + factor * b).collect()
 }
 
-/// Goes downhill from `point`, for at most so many steps. `function` gives a value and its gradient,
-/// and `shape` multiplies by a positive definite guess at the inverse of the curvature.
+/// Goes downhill from `point`, for at most so many steps. `function` gives a value and its
+/// gradient, and `shape` multiplies by a positive definite guess at the inverse of the curvature.
 pub fn minimise(
     function: impl Fn(&[f64]) -> (f64, Vec<f64>),
     shape: impl Fn(&[f64]) -> Vec<f64>,

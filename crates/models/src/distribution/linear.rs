@@ -1,8 +1,8 @@
 //! The core of a model whose hidden units are real, and so cannot be enumerated.
 //!
-//! Each of its hidden units is Gaussian, and follows one principal component of the real columns. That
-//! is probabilistic PCA (Tipping and Bishop 1999), which has a closed form. All other columns are
-//! independent, so without real columns the core has no weights at all.
+//! Each of its hidden units is Gaussian, and follows one principal component of the real columns.
+//! That is probabilistic PCA (Tipping and Bishop 1999), which has a closed form. All other columns
+//! are independent, so without real columns the core has no weights at all.
 
 use burn::{module::Param, prelude::*};
 use harmonium_kernels::{
@@ -142,23 +142,24 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
         H::LEVELS.is_some() || linked_columns(self).is_empty()
     }
 
-    /// A linear core with random weights added. Those of its real columns are as small as keeps Z finite.
-    pub(super) fn stirred_linear(&self, scale: f32, rows: Tensor<2>, stream: Stream) -> Self {
+    /// A linear core with random weights added. Those of its real columns are as small as keeps Z
+    /// finite.
+    pub(super) fn perturbed_linear(&self, scale: f32, rows: Tensor<2>, stream: Stream) -> Self {
         let (reals, lengths) =
             (self.visible.states().real_columns(), to_vec(column_sums(self.weight.val().abs())));
-        let stirred = |share: f32| {
+        let perturbed = |share: f32| {
             let size = |(row, unit): (usize, usize)| match reals.contains(&row) {
                 true => scale * share * f32::from(lengths[unit] == 0.0),
                 false => scale,
             };
             let sizes = ndarray::Array2::from_shape_fn([self.inputs(), self.units()], size);
-            self.stirred(
+            self.perturbed(
                 matrix(sizes.into_iter().collect(), self.weight.dims(), &self.device()),
                 rows.clone(),
                 stream,
             )
         };
-        let found = [0.1, 0.01, 0.001].into_iter().map(stirred).find(Self::is_normalisable);
-        found.unwrap_or_else(|| stirred(0.0))
+        let found = [0.1, 0.01, 0.001].into_iter().map(perturbed).find(Self::is_normalisable);
+        found.unwrap_or_else(|| perturbed(0.0))
     }
 }

@@ -9,13 +9,14 @@ use harmonium_kernels::{Term, add_products, matrix, product, to_vec, vector};
 
 use crate::{Components, HiddenUnits, Rbm, Units};
 
-/// The components of each layer that are damped: to the variance of the last one, or of a fair coin.
+/// The components of each layer that are damped: to the variance of the last one, or of a fair
+/// coin.
 const DAMPED: usize = 32;
 /// The first components of each layer, whose pairs are measured one by one.
 const PAIRED: usize = 4;
 
-/// A change in the weights, and in the input of each visible and each hidden unit. A gradient has the
-/// same form.
+/// A change in the weights, and in the input of each visible and each hidden unit. A gradient has
+/// the same form.
 pub struct Change {
     pub weight: Tensor<2>,
     /// Each has shape `[1, units]`.
@@ -92,7 +93,8 @@ impl Metric {
         let dampers @ [visible, hidden] = &states.clone().map(Damper::new);
 
         // Damping both sides takes their positions to vary independently. Across two clusters they
-        // vary together, so their product hardly does, and how tight the clusters are would go unlearned.
+        // vary together, so their product hardly does, and how tight the clusters are would go
+        // unlearned.
         let [below, above] = [0, 1].map(|side| dampers[side].places(states[side].clone()));
         let mean = |a: Tensor<2>, b: Tensor<2>| product(a.clone().t(), b) / a.dims()[0] as f32;
         let variances =

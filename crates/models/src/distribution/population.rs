@@ -8,7 +8,7 @@ use crate::likelihood::{effective_sample_size, log_mean_exp};
 #[derive(Clone)]
 pub struct Population {
     pub visible: Tensor<2>,
-    /// The mean of their exponentials estimates Z.
+    /// One for each chain. The mean of their exponentials estimates Z.
     pub log_weights: Vec<f64>,
 }
 

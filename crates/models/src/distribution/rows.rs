@@ -10,8 +10,8 @@ const NOISE: f32 = 0.02;
 /// Rows with blanks are repeated until there are about this many.
 const REDRAWN_ROWS: usize = 3000;
 
-/// Rows of the `examples` as states, with any blanks drawn by `rbm`. Real values get a little noise,
-/// which keeps σ from shrinking to nothing on a column of few values.
+/// Rows of the `examples` as states, with any blanks drawn by `rbm`. Real values get a little
+/// noise, which keeps σ from shrinking to nothing on a column of few values.
 pub fn observe<V: Units, H: HiddenUnits>(
     rbm: &Rbm<V, H>,
     examples: &Examples,

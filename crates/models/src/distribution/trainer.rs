@@ -56,8 +56,8 @@ impl Default for EquilibriumConfig {
 
 /// Trains an [`Rbm`] as a distribution, with chains that stay at equilibrium.
 ///
-/// The [`Pace`]'s rate is how far an update moves the distribution: the standard deviation, in nats,
-/// of the change in its samples' log-probabilities. The length of a step adapts to that.
+/// The [`Pace`]'s rate is how far an update moves the distribution: the standard deviation, in
+/// nats, of the change in its samples' log-probabilities. The length of a step adapts to that.
 pub struct Equilibrium<V, H> {
     rbm: Rbm<V, H>,
     pace: Pace,
@@ -94,9 +94,9 @@ impl<V: Units, H: HiddenUnits> Equilibrium<V, H> {
 
     /// λ in the penalty of λ‖W‖²/2 on the whole data's likelihood: for the core, and afterwards.
     ///
-    /// A core as sharp as the data allows would freeze the chains, so it is held back, though never so
-    /// far that a few rows teach it nothing. Many weights for each row are held back too, or they would
-    /// overfit within an epoch. Real units need large weights wherever σ is small.
+    /// A core as sharp as the data allows would freeze the chains, so it is held back, though never
+    /// so far that a few rows teach it nothing. Many weights for each row are held back too, or
+    /// they would overfit within an epoch. Real units need large weights wherever σ is small.
     fn penalties(&self, examples: &Examples) -> [f32; 2] {
         let (rows, weights) =
             (examples.counted_rows() as f32, (self.rbm.inputs() * self.rbm.units()) as f32);
@@ -172,8 +172,8 @@ impl<V: Units, H: HiddenUnits> Equilibrium<V, H> {
                 (0..self.rbm.units()).map(|unit| scale * f32::from(unit >= ladder.core.units()));
             let sizes = vector(sizes.collect(), &self.rbm.device()).unsqueeze();
             self.rbm = match H::LEVELS {
-                Some(_) => self.rbm.stirred(sizes, chains.visible, stream),
-                None => self.rbm.stirred_linear(scale, chains.visible, stream),
+                Some(_) => self.rbm.perturbed(sizes, chains.visible, stream),
+                None => self.rbm.perturbed_linear(scale, chains.visible, stream),
             };
             chains = self.fresh(ladder)?;
         }
@@ -182,8 +182,8 @@ impl<V: Units, H: HiddenUnits> Equilibrium<V, H> {
         (self.rbm, chains) = self.rbm.balanced(rows.clone(), &chains, counted as usize / 3);
         // A rung that is out of balance would make the weights of every later climb uneven.
         ladder.extend(self.epochs, &self.rbm);
-        // By chance a cluster has too few chains, which must then weigh more. Were that softened away,
-        // each update would make up for it again, by enlarging the cluster itself.
+        // By chance a cluster has too few chains, which must then weigh more. Were that softened
+        // away, each update would make up for it again, by enlarging the cluster itself.
         let unweighted = Population::exact(chains.visible.clone(), 0.0);
         let anchor = self.rbm.balanced(rows, &unweighted, DIRECTIONS).1.log_weights;
 

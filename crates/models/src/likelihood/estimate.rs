@@ -22,8 +22,8 @@ impl Estimate {
         Self::new(log_partition, mean_and_deviation(&ratios).1, log_weights)
     }
 
-    /// From runs that went from rows of data to a base with this ln Z. Each row gives a bound of its
-    /// own, so their logarithms are averaged.
+    /// From runs that went from rows of data to a base with this ln Z. Each row gives a bound of
+    /// its own, so their logarithms are averaged.
     pub(crate) fn reverse(base_log_partition: f64, log_weights: &[f64]) -> Self {
         let (mean, deviation) = mean_and_deviation(log_weights);
         Self::new(base_log_partition - mean, deviation, log_weights)

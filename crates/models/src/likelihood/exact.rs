@@ -21,7 +21,8 @@ impl<V: Units, H: HiddenUnits> Rbm<V, H> {
         count: usize,
         stream: Stream,
     ) -> Result<(Tensor<2>, f64), ModelError> {
-        // One pass does it. Each sample moves to a chunk with that chunk's share of the weight so far.
+        // One pass does it. Each sample moves to a chunk with that chunk's share of the weight so
+        // far.
         let (mut chosen, mut seen, mut log_partition) = (vec![0; count], 0, f64::NEG_INFINITY);
         for chunk in self.log_weights()? {
             log_partition = log_sum_exp(&[log_partition, log_sum_exp(&chunk)]);

@@ -31,7 +31,7 @@ fn the_gradient_matches_finite_differences() {
             Dense::new(Tensor::zeros([inputs, units], &device), Tensor::zeros([units], &device))
         };
         let network = Network::new([[2, 3], [3, 2]].map(blank).into(), 3, 1.0, Stream::new(0))
-            .scrambled(Tensor::full([2], 0.5, &device), Stream::new(1));
+            .with_random_layers(Tensor::full([2], 0.5, &device), Stream::new(1));
         let x = uniform([4, 2], Stream::new(2), &device);
         let batch = Examples::new(x.clone()).with_labels(&LABELS, 3).all();
         let found = differentiate(&network, batch, |network, batch| {

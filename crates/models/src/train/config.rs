@@ -49,7 +49,8 @@ impl Sparsity {
 pub struct ContrastiveConfig {
     /// How the model's half of the gradient is estimated.
     pub sampler: Sampler,
-    /// The Gibbs steps for each update. More give a better distribution, at that many times the cost.
+    /// The Gibbs steps for each update. More give a better distribution, at that many times the
+    /// cost.
     pub gibbs_steps: usize,
     /// The number of chains. The default is one for each row of a batch.
     pub chains: Option<usize>,
@@ -63,15 +64,16 @@ pub struct ContrastiveConfig {
     /// After each update, adds λ(ρ − mean probability) to the hidden biases, whatever the rate.
     pub sparsity: Option<Sparsity>,
     /// Under CD, ends each chain on the visible units' means and not on a sample. Values that vary
-    /// less than a coin does are otherwise drowned by the sampling noise.
+    /// less than bits do are otherwise drowned by the sampling noise.
     pub mean_field: bool,
     /// Samples each batch's values to states, so that the model fits the bits that are scored.
     pub sample_inputs: bool,
-    /// A layer's parameters after its first, such as σ, reach the full rate only once the rate times
-    /// the number of updates comes to this. Learned at once, σ explains the data before any weight can.
+    /// A layer's parameters after its first, such as σ, reach the full rate only once the rate
+    /// times the number of updates comes to this. Learned at once, σ explains the data before any
+    /// weight can.
     pub warm_up: f32,
-    /// λ in a penalty of λ/2 · Σᵤ (Σᵢ |wᵢᵤ|)² over the number of inputs, which leaves each hidden unit
-    /// with few large weights.
+    /// λ in a penalty of λ/2 · Σᵤ (Σᵢ |wᵢᵤ|)² over the number of inputs, which leaves each hidden
+    /// unit with few large weights.
     pub motif_penalty: f32,
     /// Takes steps by Adam, which real hidden units need. It has its own momentum.
     pub adam: bool,

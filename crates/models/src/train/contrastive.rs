@@ -21,8 +21,8 @@ use crate::{
 
 /// How much of each batch's means goes into the running ones.
 const MEAN_RATE: f32 = 0.01;
-/// Under Adam, the share of the rate for the shapes of hidden units. The likelihood hardly depends on
-/// them, so at the full rate they wander far, and the couplings then say less.
+/// Under Adam, the share of the rate for the shapes of hidden units. The likelihood hardly depends
+/// on them, so at the full rate they wander far, and the couplings then say less.
 const SHAPE_RATE: f32 = 0.1;
 
 /// A penalty's pull on the weights: a matrix, and low-rank terms.

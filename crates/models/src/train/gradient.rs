@@ -43,8 +43,8 @@ impl<'a> Gradient<'a> {
         Self { offsets: Some([visible_offset, hidden_mean]), ..self }
     }
 
-    /// Under centring, the model with biases that take back what a `change` in its weights has added
-    /// to the mean input.
+    /// Under centring, the model with biases that take back what a `change` in its weights has
+    /// added to the mean input.
     pub fn recentred<V: Units, H: HiddenUnits>(
         &self,
         rbm: Rbm<V, H>,

@@ -99,8 +99,8 @@ impl Pace {
         })
     }
 
-    /// The updates of an epoch that passes over the examples until it has made at least so many. Each
-    /// comes with its pass's rows, which have equal weights.
+    /// The updates of an epoch that passes over the examples until it has made at least so many.
+    /// Each comes with its pass's rows, which have equal weights.
     pub(crate) fn passes(
         self,
         epoch: usize,

@@ -1,5 +1,5 @@
-//! Real hidden units, with energy h₊²/2(1 + η) + h₋²/2(1 − η) + Δ|h| − b·h, where h₊ = max(h, 0) and
-//! h₋ = max(−h, 0).
+//! Real hidden units, with energy h₊²/2(1 + η) + h₋²/2(1 − η) + Δ|h| − b·h, where h₊ = max(h, 0)
+//! and h₋ = max(−h, 0).
 //!
 //! A common factor on the two curvatures would only rescale the weights, so there is none.
 
@@ -24,8 +24,8 @@ pub enum Potential {
     Gaussian,
     /// The same, but never below zero.
     Relu,
-    /// The double ReLU, which learns both. A unit is sparse if Δ is above zero, and has two modes if
-    /// it is below.
+    /// The double ReLU, which learns both. A unit is sparse if Δ is above zero, and has two modes
+    /// if it is below.
     Drelu,
 }
 

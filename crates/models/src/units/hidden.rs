@@ -8,7 +8,8 @@ use crate::Moments;
 /// Units that can be the hidden layer of an [`Rbm`](crate::Rbm). All [`BinaryUnits`] are.
 ///
 /// Their [`statistic`](Units::statistic) must be the state itself. Unless they are binary, their
-/// [`states`](Units::states) are [`Real`](crate::States::Real), and a row's features are their means.
+/// [`states`](Units::states) are [`Real`](crate::States::Real), and a row's features are their
+/// means.
 pub trait HiddenUnits: Units {
     /// The states of a unit that is off and on, if it has no others.
     const LEVELS: Option<[f32; 2]> = None;
@@ -26,8 +27,8 @@ pub trait HiddenUnits: Units {
         None
     }
 
-    /// If an untrained unit acts as a Gaussian one of variance 1, how many standard deviations above
-    /// zero its states must lie for that.
+    /// If an untrained unit acts as a Gaussian one of variance 1, how many standard deviations
+    /// above zero its states must lie for that.
     #[doc(hidden)]
     fn linear_above(&self) -> Option<f32> {
         None

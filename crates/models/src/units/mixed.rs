@@ -4,8 +4,8 @@
 //!
 //! −g·x + Σ s · ((z − b)²/2σ² + ln σ√2π),
 //!
-//! and the statistic is x beside z/σ. Given an input I, z is normal with mean b + σI if its gate is on,
-//! and summing it out adds I·b/σ + I²/2 to that gate's logit.
+//! and the statistic is x beside z/σ. Given an input I, z is normal with mean b + σI if its gate is
+//! on, and summing it out adds I·b/σ + I²/2 to that gate's logit.
 
 use std::f32::consts::TAU;
 
@@ -106,7 +106,8 @@ impl Mixed {
         has_gates.then(|| matrix(wires.collect(), [gates.len(), levels], &self.bias.device()))
     }
 
-    /// Each real column's gate in these one-hot columns, or 1 if it has none, as a factor on `reals`.
+    /// Each real column's gate in these one-hot columns, or 1 if it has none, as a factor on
+    /// `reals`.
     fn gated(&self, levels: Option<&Tensor<2>>, reals: Tensor<2>) -> Tensor<2> {
         let Some((wiring, levels)) = self.wiring().zip(levels) else { return reals };
         let always = 1f32 - wiring.clone().sum_dim(1).t();

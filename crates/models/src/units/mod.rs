@@ -78,8 +78,8 @@ pub trait Units: Module + ModuleDisplay + Sync + 'static {
     /// the real input, which leads from independent units to the model.
     fn input_for_mean(&self, mean: Tensor<1>) -> Tensor<1>;
 
-    /// ln p(state | input) in parts, a unit's part lying in its own columns. An input of one row serves
-    /// for all. Only a layer that has this can score rows with blanks.
+    /// ln p(state | input) in parts, a unit's part lying in its own columns. An input of one row
+    /// serves for all. Only a layer that has this can score rows with blanks.
     fn log_terms(&self, _state: Tensor<2>, _input: Tensor<2>) -> Option<Tensor<2>> {
         None
     }

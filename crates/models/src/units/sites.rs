@@ -20,8 +20,8 @@ pub enum Site {
 /// The layout of a state: first a one-hot group of columns for each site that has levels or spikes,
 /// and then a column for each real site.
 ///
-/// The last column of a group of spikes is its site's *gate*. It is on when no spike is, and the real
-/// column is zero otherwise.
+/// The last column of a group of spikes is its site's *gate*. It is on when no spike is, and the
+/// real column is zero otherwise.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sites {
     pub(crate) groups: Groups,
@@ -78,8 +78,8 @@ impl Sites {
         groups.chain(plain.map(|(real, _)| (0..0, Some(real)))).collect()
     }
 
-    /// A number for each column, from which [`from_roles`](Self::from_roles) finds the layout of any
-    /// choice of whole sites.
+    /// A number for each column, from which [`from_roles`](Self::from_roles) finds the layout of
+    /// any choice of whole sites.
     pub(super) fn roles(&self) -> Vec<f32> {
         let mut roles = vec![FURTHER; self.columns()];
         self.groups.ranges().iter().for_each(|group| roles[group.start] = FIRST);

@@ -136,7 +136,8 @@ impl States {
         }
     }
 
-    /// Every discrete state, in chunks that fit a processor's cache when each row gives so many values.
+    /// Every discrete state, in chunks that fit a processor's cache when each row gives so many
+    /// values.
     pub(crate) fn chunks(
         self,
         width: usize,

@@ -164,7 +164,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             weights = _check_sample_weight(sample_weight, np.empty((len(rows), 0)))
             rows = rows.described(weights=weights.tolist())
         settings = self._settings(len(rows))
-        model = _native.train(start, settings, self.device or "auto", rows, None, self._listener())
+        model = _native.train(start, settings, self.device or "auto", rows, self._listener())
         self._fitted: Fitted = Fitted(model, self.device or "auto")
         if _rows.is_read(X):
             self._take_columns()
@@ -211,10 +211,14 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             rows = _rows.read(X, options, self._kind, model)
         else:
             rows = self._in_memory(X, reset)
-        if shape := getattr(self, "image_shape", None):
-            rows = rows.described(image_shape="x".join(map(str, shape)))
-        _words.warn(model.doubts(rows) if model else rows.remarks()[1])
+        rows = self._as_images(rows)
+        _words.warn(model.doubts(rows) if model else rows.warnings())
         return rows
+
+    def _as_images(self, rows: Rows) -> Rows:
+        """The rows with the estimator's `image_shape`, if it has one."""
+        shape = getattr(self, "image_shape", None)
+        return rows.described(image_shape="x".join(map(str, shape))) if shape else rows
 
     def _in_memory(self, X: Data, reset: bool) -> Rows:
         # Of two faults, the one to report is a frame's wrong names, but an array's wrong shape.
@@ -281,9 +285,7 @@ class Layered(Estimator):
         device, is_first = self.device or "auto", not self.__sklearn_is_fitted__()
         if _rows.is_read(X):
             raise ValueError("partial_fit takes an array, a sparse matrix or a frame")
-        rows = self._in_memory(X, reset=is_first)
-        if shape := getattr(self, "image_shape", None):
-            rows = rows.described(image_shape="x".join(map(str, shape)))
+        rows = self._as_images(self._in_memory(X, reset=is_first))
         if classes is None and self._learns_labels and not is_first:
             classes = self.classes_
         rows = self._labelled(rows, y, classes)

@@ -68,7 +68,8 @@ class Generative(Layered):
 
     def score(self, X: Data, y: ArrayLike | None = None) -> float:
         """The rows' mean log-likelihood, in nats, by which a grid search ranks models."""
-        return float(self.likelihood(X)["log_likelihood_nats"] or -np.inf)
+        nats = self.likelihood(X)["log_likelihood_nats"]
+        return -np.inf if nats is None else float(nats)
 
     def likelihood(
         self, X: Data, *, runs: int | None = None, steps: int | None = None
@@ -100,7 +101,7 @@ class Generative(Layered):
             for column, x in (given or {}).items()
         ]
         seed = self._seed(random_state)
-        found = self._model.sample(seed=seed, count=n_samples, steps=steps, given=held)
+        found = self._model.sample(seed=seed, count=max(n_samples, 0), steps=steps, given=held)
         return as_data(found, self._state.description)
 
     def impute(

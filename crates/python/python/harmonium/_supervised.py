@@ -110,7 +110,7 @@ class DRBM(Probabilistic, SupervisedLayers):
             raise ValueError(f"{label!r} is not among the classes {classes}")
         name = class_names(self.classes_)[classes.index(label)]
         found = model.sample(
-            seed=self._seed(random_state), count=n_samples, steps=steps, label=name
+            seed=self._seed(random_state), count=max(n_samples, 0), steps=steps, label=name
         )
         return as_data(found, self._state.description)
 
@@ -145,9 +145,9 @@ class FineTuned(Probabilistic):
     Parameters
     ----------
     stack : estimator
-        An RBM of binary hidden units. A fitted one is taken as it is, so it can have learned from rows that
-        have no label. An unfitted one is first fitted to `X`. Cloning unfits it, unless it is in
-        scikit-learn's `FrozenEstimator`.
+        An RBM of binary hidden units. A fitted one is taken as it is, so it can have learned from
+        rows that have no label. An unfitted one is first fitted to `X`. Cloning unfits it, unless
+        it is in scikit-learn's `FrozenEstimator`.
     dropout : float
         The share of units that each row leaves out at random.
     random_start : bool

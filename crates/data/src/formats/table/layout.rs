@@ -32,7 +32,8 @@ impl Layout {
         if let Some([comment, below]) =
             comments.checked_sub(1).and_then(|last| sample.get_mut(last..=last + 1))
         {
-            // Above a header it is only a comment, and so it is to a model whose columns have no names.
+            // Above a header it is only a comment, and so it is to a model whose columns have no
+            // names.
             let is_nameless = options.expected.is_some() && options.expected_columns.is_none();
             if below.iter().any(is_number) && !is_nameless {
                 split_names(comment, below.len());

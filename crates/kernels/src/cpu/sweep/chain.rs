@@ -1,7 +1,7 @@
 //! A Markov chain whose states are bits, and the half-steps that move a block of chains.
 //!
-//! A unit's *field* is the sum of its weights to the units opposite that are on. Fields are kept from
-//! sweep to sweep, so only the units that changed cost anything.
+//! A unit's *field* is the sum of its weights to the units opposite that are on. Fields are kept
+//! from sweep to sweep, so only the units that changed cost anything.
 
 use pulp::{Simd, WithSimd};
 

@@ -53,7 +53,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Rounds weights that lie in row order. It declines any that could overflow, or are not numbers.
+    /// Rounds weights that lie in row order. It declines any that could overflow, or are not
+    /// numbers.
     pub fn new(weights: &[f32], [visible, hidden]: [usize; 2]) -> Option<Self> {
         let largest = largest(weights);
         let finest = (f32::from(i16::MAX / GROUP) / largest).min(1e9);
