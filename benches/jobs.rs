@@ -98,7 +98,8 @@ fn limit<L: WithSimd<Output = usize> + 'static>(work: fn() -> L) -> Job {
     timed(rayon::current_num_threads() * run(), move || rayon::broadcast(|_| run()))
 }
 
-/// The bytes of 16-bit weights that one sweep of these chains reads: a row for each unit that changes.
+/// The bytes of 16-bit weights that one sweep of these chains reads: a row for each unit that
+/// changes.
 fn bytes_read(rbm: &Rbm, visible: Tensor<2>, stream: Stream) -> usize {
     let hidden = rbm.sample_hidden(visible.clone(), stream.at(0));
     let next_visible = rbm.sample_visible(hidden.clone(), stream.at(0));

@@ -1,7 +1,7 @@
 //! Adds a type of unit: spins, which are −1 or +1 and have energy −b·s.
 //!
-//! Implementing `Units` is all that it takes to get every trainer, AMI, the profile, classification,
-//! AIS, and saving and loading.
+//! Implementing `Units` is all that it takes to get every trainer, AMI, the profile,
+//! classification, AIS, and saving and loading.
 //!
 //! `cargo run --release --example custom_units [EPOCHS]`
 
