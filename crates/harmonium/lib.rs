@@ -126,3 +126,7 @@ pub use harmonium_data::{Claim, abandon_outputs};
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
