@@ -76,7 +76,10 @@ fn thinned<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
 
 pub fn profile(profile: &Profile) -> String {
     let show = |value: Option<f64>, error: Option<f64>, digits: usize| {
+        // Adding zero to a rounded value turns −0 into 0.
+        let scale = 10f64.powi(digits as i32);
         value
+            .map(|value| (value * scale).round() / scale + 0.0)
             .zip(error)
             .map_or("-".into(), |(value, error)| format!("{value:.digits$} ±{error:.digits$}"))
     };
