@@ -31,21 +31,32 @@ def by_harmonium(gappy: pd.DataFrame, flags: list[str]) -> pd.DataFrame:
 
 
 def by_peer(
-    imputer: KNNImputer | IterativeImputer, gappy: pd.DataFrame, categories: list[str]
+    imputer: KNNImputer | IterativeImputer,
+    gappy: pd.DataFrame,
+    categories: list[str],
+    one_hot: bool,
 ) -> pd.DataFrame:
-    """The peer gets standardised numbers, and a column for each level of a category."""
-    numbers = gappy.drop(columns=categories)
+    """The peer gets standardised numbers. A category is a column for each level, or its rank."""
+    levels = {name: pd.Categorical(gappy[name]) for name in categories}
+    numbers = gappy.assign(**{name: level.codes for name, level in levels.items()})
+    numbers = numbers.mask(gappy.isna())
     blocks = {
-        name: pd.get_dummies(column, dtype=float).mask(column.isna(), axis=0)
-        if name in categories
+        name: pd.get_dummies(column, dtype=float).mask(gappy[name].isna(), axis=0)
+        if one_hot and name in levels
         else ((column - column.mean()) / column.std()).to_frame()
-        for name, column in gappy.items()
+        for name, column in numbers.items()
     }
     coded = pd.concat(blocks, axis=1)
     coded[:] = imputer.fit_transform(coded.to_numpy())
-    filled = {name: coded[name].idxmax(axis=1) for name in categories}
+    filled = {}
     for name, column in numbers.items():
-        filled[name] = coded[name][name] * column.std() + column.mean()
+        if one_hot and name in levels:
+            filled[name] = coded[name].idxmax(axis=1)
+        else:
+            filled[name] = coded[name][name] * column.std() + column.mean()
+        if name in levels:
+            ranks = filled[name].round().clip(0, column.max()).astype(int)
+            filled[name] = levels[name].categories[ranks]
     return pd.DataFrame(filled)
 
 
@@ -72,11 +83,12 @@ def main() -> None:
     for seed in range(MASKS):
         asked = table.notna() & (np.random.default_rng(seed).random(table.shape) < 0.2)
         gappy = table.mask(asked)
-        for name, filled in {
-            "harmonium": by_harmonium(gappy, sys.argv[2:]),
-            "IterativeImputer": by_peer(IterativeImputer(random_state=0), gappy, categories),
-            "KNNImputer": by_peer(KNNImputer(), gappy, categories),
-        }.items():
+        tables = {"harmonium": by_harmonium(gappy, sys.argv[2:])}
+        for peer in IterativeImputer(random_state=0), KNNImputer():
+            for coding in "one-hot", "ranks":
+                name = f"{type(peer).__name__}, {coding}"
+                tables[name] = by_peer(peer, gappy, categories, coding == "one-hot")
+        for name, filled in tables.items():
             scores.setdefault(name, []).append(judge(filled, table, asked, categories))
     for name, masks in scores.items():
         error, accuracy = np.mean(masks, axis=0)
