@@ -29,6 +29,8 @@ ROOT = Path(__file__).parents[3]
 def test_another_thread_runs_during_an_endless_call_and_interrupts_it(kind, endless, bits):
     model = kind(4, n_iter=2, random_state=0).fit(bits)
     before = model.transform(bits)
+    # A shell's background jobs start with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         endless(model, bits)
