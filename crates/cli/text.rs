@@ -1,7 +1,7 @@
 //! Results as text for people.
 
 use harmonium::{Description, Epoch, LayerDescription, Profile, Score};
-use harmonium_render::Table;
+use harmonium_render::{Table, decimals};
 
 pub fn measures(epoch: &Epoch) -> String {
     let mut parts =
@@ -76,12 +76,8 @@ fn thinned<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
 
 pub fn profile(profile: &Profile) -> String {
     let show = |value: Option<f64>, error: Option<f64>, digits: usize| {
-        // Adding zero to a rounded value turns −0 into 0.
-        let scale = 10f64.powi(digits as i32);
-        value
-            .map(|value| (value * scale).round() / scale + 0.0)
-            .zip(error)
-            .map_or("-".into(), |(value, error)| format!("{value:.digits$} ±{error:.digits$}"))
+        let both = value.map(|value| decimals(value, digits)).zip(error);
+        both.map_or("-".into(), |(value, error)| format!("{value} ±{error:.digits$}"))
     };
     let rows = thinned(&profile.rows, 20).map(|row| {
         vec![

@@ -3,7 +3,7 @@
 use harmonium_info::UnitInformation;
 use harmonium_kernels::{product, select_rows, to_array};
 use harmonium_models::Layer;
-use harmonium_render::{Block, Mark, Plot, Series, Table, Tiles};
+use harmonium_render::{Block, Mark, Plot, Series, Table, Tiles, decimals};
 use ndarray::Array2;
 
 use crate::{model::Model, tasks::picture::tiles};
@@ -70,8 +70,7 @@ impl Model {
             .iter()
             .flat_map(|&unit| filters.row(unit))
             .fold(1e-9f32, |largest, weight| largest.max(weight.abs()));
-        // Adding zero takes the sign off a weight that rounds to −0.
-        let text = |weight: f64| format!("{:.2}", (weight * 100.0).round() / 100.0 + 0.0);
+        let text = |weight: f64| decimals(weight, 2);
         let rows = columns.iter().map(|&column| {
             [names[column].clone()]
                 .into_iter()
