@@ -152,9 +152,10 @@ impl Console {
                 ));
                 if bar.is_hidden() && last_line.is_none_or(|time| time.elapsed().as_secs() >= 1) {
                     self.progress(&format!(
-                        "{}, epoch {}: {}",
+                        "{}, epoch {} of {}: {}",
                         bar.prefix(),
                         measures.epoch,
+                        bar.length().unwrap_or(0),
                         text::measures(measures)
                     ));
                     last_line = Some(Instant::now());

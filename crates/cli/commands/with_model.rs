@@ -78,19 +78,13 @@ impl Context<'_> {
         Ok(samples.save(out)?)
     }
 
-    fn wrote(self, out: &Path, shape: [usize; 2]) -> Result<(), Failure> {
-        let (json, text) = written(out, shape);
-        self.console.result(json, text)
-    }
-
     pub(super) fn encode(self, args: args::Encode) -> Result<(), Failure> {
         require_extension(&args.out, &["npy", "csv"])?;
         args.reading.check_output(&args.out, &[&args.data, &args.source.model])?;
         let (model, data) = self.open(&args.source, &args.data, &args.reading.rows_only())?;
-        self.wrote(
-            &args.out,
-            self.console.during("encoding", || model.encode_to(&data, &args.out))?,
-        )
+        let shape = self.console.during("encoding", || model.encode_to(&data, &args.out))?;
+        let (json, text) = written(&args.out, shape);
+        self.console.result(json, text)
     }
 
     pub(super) fn profile(self, args: args::Profile) -> Result<(), Failure> {
@@ -140,7 +134,8 @@ impl Context<'_> {
         let samples = self.console.during("sampling", || model.sample(&settings))?;
         self.console.relay(&samples.notices, &samples.warnings);
         if !samples.swap_rates.is_empty() {
-            self.console.notice(&format!("swap rates: {:.2?}", samples.swap_rates));
+            self.console
+                .notice(&format!("swap rates between temperatures: {:.2?}", samples.swap_rates));
         }
         self.save(&samples, &args.out)?;
         let (mut json, text) = written(&args.out, samples.rows.dim().into());
@@ -190,7 +185,8 @@ impl Context<'_> {
         let filled = self.console.during("imputing", || model.impute(&data, &args.settings))?;
         self.console.relay(&filled.notices, &filled.warnings);
         self.save(&filled, &args.out)?;
-        self.wrote(&args.out, filled.rows.dim().into())
+        let (rows, json) = (filled.rows.nrows(), written(&args.out, filled.rows.dim().into()).0);
+        self.console.result(json, format!("wrote {rows} filled rows to {}", args.out.display()))
     }
 
     pub(super) fn inspect(self, path: &Path) -> Result<(), Failure> {

@@ -38,7 +38,9 @@ pub enum Problem {
     NoColumns,
     #[error("the folder has no IDX files, CIFAR-10 batches or images")]
     UnknownFolder,
-    #[error("it has no {0} split")]
+    #[error(
+        "it has no {0} split: choose another `split`, or give those rows as a file of their own"
+    )]
     NoSplit(crate::Split),
     #[error(
         "it holds pickled Python objects; save it with a numeric dtype, as in astype('float32')"

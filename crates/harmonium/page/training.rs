@@ -36,7 +36,7 @@ pub fn blocks(history: &History) -> Vec<Block> {
         ("The mean squared error of a reconstruction.", "error (scaled units²)", |epoch| {
             epoch.reconstruction_error
         }),
-        ("Held-out less training free energy. It grows with overfitting.", "FED (nats)", |epoch| {
+        ("Held-out less training free energy. It grows with overfitting.", "gap (nats)", |epoch| {
             epoch.free_energy_gap_nats
         }),
         ("Wrong classes among the held-out rows.", "validation error (%)", |epoch| {

@@ -1,6 +1,6 @@
 //! The columns that are held fixed while the others are drawn.
 
-use harmonium_data::kind_at;
+use harmonium_data::{ColumnKind, kind_at};
 use harmonium_models::States;
 
 use crate::{
@@ -42,7 +42,19 @@ impl Model {
                 || name.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < names.len());
             let column = names.iter().position(|known| known == name).or_else(by_position);
             let column = column.ok_or_else(|| refuse("one of the model's columns"))?;
-            let value = kind_at(&input.layout().kinds, column).parse(text).unwrap_or(f64::NAN);
+            let kind = kind_at(&input.layout().kinds, column);
+            let value = kind.parse(text).unwrap_or(f64::NAN);
+            if let ColumnKind::Text(levels) = kind
+                && value.is_nan()
+            {
+                let some = &levels[..levels.len().min(20)];
+                let value = format!("{name}={text}; they include {some:?}");
+                return Err(Error::Setting {
+                    name: "given",
+                    rule: "one of its column's levels",
+                    value,
+                });
+            }
             let states = self.states_of(column, value);
             let is_within = |range: std::ops::RangeInclusive<f32>| {
                 states.iter().all(|(_, x)| range.contains(x))

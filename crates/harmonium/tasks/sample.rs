@@ -111,8 +111,9 @@ impl Model {
         let weights = self.stack().top().map_or(1, |top| top.inputs() * top.units());
         let sweeps = MOST_WORK / weights;
         // A table's rare levels need more samples than an image's pixels do.
-        let is_table = self.input().typed().is_some() && weights <= 20_000;
-        let count = (sweeps / 1000).clamp(100, if is_table { 1000 } else { 300 });
+        let is_table = self.input().typed().is_some() && self.input().alphabet().is_none();
+        let count =
+            (sweeps / 1000).clamp(100, if is_table && weights <= 20_000 { 1000 } else { 300 });
         [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
     }
 
@@ -160,13 +161,17 @@ impl Model {
     fn graded_columns(&self) -> Option<String> {
         let columns = &self.input().summary()?.columns;
         let graded = columns.iter().filter(|column| column.has_middle).count();
+        let remark = match self.input().picture_shape() {
+            Some(_) => "a picture shows each pixel's probability as its shade",
+            None => "a grbm draws those",
+        };
         (graded > 0).then(|| {
-        format!(
-            "binary units draw only the two ends of each column, though {graded} of the {} columns had \
-             values in between; a grbm draws those",
-            columns.len()
-        )
-    })
+            format!(
+                "binary units draw only the two ends of each column, though {graded} of the {} \
+                 columns had values in between; {remark}",
+                columns.len()
+            )
+        })
     }
 }
 

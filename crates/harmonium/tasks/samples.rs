@@ -82,7 +82,7 @@ impl Samples {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
             let picture = self.picture.as_ref().ok_or(Error::Cannot {
                 task: "draw a picture",
-                reason: "its rows are not images",
+                reason: "its rows are not images, so write them as .csv or .npy",
             })?;
             return Ok(write_atomically(path, |file| file.write_all(&picture.png()))?);
         }

@@ -155,7 +155,7 @@ impl<'a> Run<'a> {
                 self.plan.recipe.revive
             };
             warnings.push(format!(
-                "no unit came alive, so the features say nothing about the data; {advice}"
+                "no unit came alive, so the features hardly vary from row to row; {advice}"
             ));
         }
         let swap_rates = self.history.epochs.last().into_iter().flat_map(|last| &last.swap_rates);

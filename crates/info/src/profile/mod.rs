@@ -67,7 +67,7 @@ pub enum ProfileError {
     #[error("there are {rows} rows of probabilities, but {labels} labels")]
     LabelCount { rows: usize, labels: usize },
     #[error(
-        "row {row}, unit {unit} is {value}, which is not a probability: turn activations into \
+        "row {row}, feature {unit} is {value}, which is not a probability: turn the values into \
          bits with `binarize = zero` or `binarize = median`"
     )]
     NotProbability { row: usize, unit: usize, value: f32 },

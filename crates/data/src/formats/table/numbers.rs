@@ -107,7 +107,8 @@ impl<'a> Numbers<'a> {
         let (count, first) =
             (votes.clone().count(), votes.map(|(&feature, _)| title(feature)).next());
         let votes = first.map(|first| {
-            format!("took yes for 1 and no for 0 in {count} columns, from column {first}")
+            let others = if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+            format!("took yes for 1 and no for 0 in column {first}{others}")
         });
         let respelt = self.levels.iter().enumerate().filter_map(|(feature, levels)| {
             let [found, known] = levels.as_ref()?.respelt.as_ref()?;
