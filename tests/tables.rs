@@ -69,7 +69,11 @@ fn a_table_with_text_and_blanks_goes_through_every_command() {
         cells(&sandbox, "s.csv").iter().filter(|row| row[0] == "lower" && row[4] == "no").count()
             > 85
     );
-    sandbox.fails("sample m --given deck=hold --out s.csv", 2, &["levels", "\"lower\""]);
+    sandbox.fails(
+        "sample m --given deck=hold --out s.csv",
+        2,
+        &["one of its column's levels", "\"lower\""],
+    );
 
     sandbox.run("impute m p.csv --out filled.csv");
     let [gappy, whole, filled] =

@@ -131,6 +131,15 @@ impl Reading {
         open(source, &harmonium::read_options_like(first, own.options()), console)
     }
 
+    /// Refuses a second file that has no labels, if the first file's came from `--label-file`.
+    /// `flag` is the one that would give it a file of its own.
+    pub fn check_labels_beside(&self, second: &Dataset, flag: &str) -> Result<(), Failure> {
+        if self.label_file.is_some() && !self.keep_unlabelled && second.labels().is_err() {
+            return Err(Failure::Usage(format!("{} has no labels: give {flag}", second.name())));
+        }
+        Ok(())
+    }
+
     /// Reads data, with its columns matched to the model's if there is one.
     pub fn open(
         &self,

@@ -74,13 +74,7 @@ impl Context<'_> {
             ..args.reading.clone()
         };
         let test = self.read_for(model, source, &reading)?;
-        if test.labels().is_err()
-            && args.reading.label_file.is_some()
-            && reading.label_file.is_none()
-        {
-            let advice = format!("{} has no labels: give --test-label-file", test.name());
-            return Err(Failure::Usage(advice));
-        }
+        args.reading.check_labels_beside(&test, "--test-label-file")?;
         Ok(Some(test))
     }
 

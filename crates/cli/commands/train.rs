@@ -70,13 +70,9 @@ impl<'a> Context<'a> {
         let out = files.out.display().to_string();
         let mut training = training.backend(self.backend).checkpoint(&files.out);
         if let Some(path) = &files.validation {
-            let lacks_file = reading.label_file.is_some() && files.validation_label_file.is_none();
             let rows =
                 reading.open_beside(path, files.validation_label_file, data, self.console)?;
-            if lacks_file && !reading.keep_unlabelled && rows.labels().is_err() {
-                let advice = format!("{} has no labels: give --validation-label-file", rows.name());
-                return Err(Failure::Usage(advice));
-            }
+            reading.check_labels_beside(&rows, "--validation-label-file")?;
             training = training.validation(&rows);
         }
         if let Some(model) = saved {

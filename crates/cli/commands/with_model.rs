@@ -83,8 +83,7 @@ impl Context<'_> {
         args.reading.check_output(&args.out, &[&args.data, &args.source.model])?;
         let (model, data) = self.open(&args.source, &args.data, &args.reading.rows_only())?;
         let shape = self.console.during("encoding", || model.encode_to(&data, &args.out))?;
-        let (json, text) = written(&args.out, shape);
-        self.console.result(json, text)
+        self.console.result(matrix_json(&args.out, shape), matrix_text(&args.out, shape))
     }
 
     pub(super) fn profile(self, args: args::Profile) -> Result<(), Failure> {
@@ -138,9 +137,10 @@ impl Context<'_> {
                 .notice(&format!("swap rates between temperatures: {:.2?}", samples.swap_rates));
         }
         self.save(&samples, &args.out)?;
-        let (mut json, text) = written(&args.out, samples.rows.dim().into());
+        let shape = samples.rows.dim().into();
+        let mut json = matrix_json(&args.out, shape);
         json["method"] = json!(samples.method);
-        self.console.result(json, text)
+        self.console.result(json, matrix_text(&args.out, shape))
     }
 
     pub(super) fn compare(self, args: args::Compare) -> Result<(), Failure> {
@@ -185,8 +185,8 @@ impl Context<'_> {
         let filled = self.console.during("imputing", || model.impute(&data, &args.settings))?;
         self.console.relay(&filled.notices, &filled.warnings);
         self.save(&filled, &args.out)?;
-        let (rows, json) = (filled.rows.nrows(), written(&args.out, filled.rows.dim().into()).0);
-        self.console.result(json, format!("wrote {rows} filled rows to {}", args.out.display()))
+        let text = format!("wrote {} filled rows to {}", filled.rows.nrows(), args.out.display());
+        self.console.result(matrix_json(&args.out, filled.rows.dim().into()), text)
     }
 
     pub(super) fn inspect(self, path: &Path) -> Result<(), Failure> {
@@ -218,9 +218,12 @@ fn require_rows_extension(out: &Path) -> Result<(), Failure> {
         .or_else(|_| require_extension(out, &["png", "npy", "csv", "fasta"]))
 }
 
-/// What is said of a matrix that has been written, as JSON and as text.
-fn written(out: &Path, [rows, width]: [usize; 2]) -> (serde_json::Value, String) {
-    let out = out.display().to_string();
-    let text = format!("wrote {rows} rows of {width} to {out}");
-    (json!({"out": out, "rows": rows, "width": width}), text)
+/// What `--json` says of a matrix that has been written.
+fn matrix_json(out: &Path, [rows, width]: [usize; 2]) -> serde_json::Value {
+    json!({"out": out.display().to_string(), "rows": rows, "width": width})
+}
+
+/// The same, in words.
+fn matrix_text(out: &Path, [rows, width]: [usize; 2]) -> String {
+    format!("wrote {rows} rows of {width} to {}", out.display())
 }

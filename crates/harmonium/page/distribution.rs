@@ -45,10 +45,8 @@ impl Model {
             return (None, blocks, None);
         };
         let (states, means) = (to_array(drawn.states.clone()), to_array(drawn.means));
-        let table = self.input().typed().filter(|_| {
-            self.input().picture_shape().is_none() && self.input().alphabet().is_none()
-        });
-        let table = table.map(|_| self.input().undo([states.view(), means.view()], Stream::new(0)));
+        let cells = || self.input().undo([states.view(), means.view()], Stream::new(0));
+        let table = self.input().is_table().then(cells);
         if let Some(mut picture) = picture(self.input(), &means, 14) {
             picture.images = picture.images.into_iter().step_by(count / 42).take(42).collect();
             let caption = match drawn.top.method {

@@ -111,9 +111,8 @@ impl Model {
         let weights = self.stack().top().map_or(1, |top| top.inputs() * top.units());
         let sweeps = MOST_WORK / weights;
         // A table's rare levels need more samples than an image's pixels do.
-        let is_table = self.input().typed().is_some() && self.input().alphabet().is_none();
-        let count =
-            (sweeps / 1000).clamp(100, if is_table && weights <= 20_000 { 1000 } else { 300 });
+        let most = if self.input().is_table() && weights <= 20_000 { 1000 } else { 300 };
+        let count = (sweeps / 1000).clamp(100, most);
         [count, (200 + weights / 100).min(1000).min(sweeps / count).max(20)]
     }
 

@@ -97,7 +97,12 @@ impl Input {
         Alphabet::of(&self.layout.kinds)
     }
 
-    /// The layout of those units.
+    /// Whether the rows are a table of typed columns, and neither sequences nor pictures.
+    pub fn is_table(&self) -> bool {
+        self.typed().is_some() && self.alphabet().is_none() && self.picture_shape().is_none()
+    }
+
+    /// The layout of the typed columns' visible units.
     pub fn sites(&self) -> Option<Sites> {
         let site = |place: &harmonium_data::Place| match place.real {
             Some(_) => Site::Real { spikes: place.states.len().saturating_sub(1) },
