@@ -1,9 +1,12 @@
-//! Signs that a table holds something that is not data.
+//! Signs that a table holds something that is not data, or a slip.
+
+use std::collections::HashMap;
 
 use crate::{
     ColumnKind, Dataset,
     columns::{column_title, names_an_id},
     kind_at,
+    kinds::plain_level,
     values::Values,
 };
 
@@ -22,6 +25,21 @@ pub fn about(data: &Dataset) -> Vec<String> {
     let total = ends_in_a_total(data)
         .then(|| "the last row is the sum of the others; if it is a total, remove it".to_owned());
     ids.chain(total).collect()
+}
+
+/// A warning for the first two levels of one column that are spelt almost alike. They are not
+/// merged, since `Aa` and `aa` are different genotypes.
+pub fn about_levels(data: &Dataset) -> Option<String> {
+    (0..data.width()).find_map(|column| {
+        let (mut seen, mut levels) = (HashMap::new(), data.levels(column)?.iter());
+        let (first, second) =
+            levels.find_map(|level| Some((seen.insert(plain_level(level), level)?, level)))?;
+        Some(format!(
+            "column {} has both {first:?} and {second:?}, which count as two levels; if they \
+             mean the same, spell them alike",
+            column_title(data.columns(), column)
+        ))
+    })
 }
 
 /// Whether a column is called an id, or counts the rows.

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{DataError, Dataset, Problem, columns::column_title, values::Values};
 
@@ -65,9 +66,10 @@ pub fn kind_at(kinds: &[ColumnKind], column: usize) -> &ColumnKind {
     kinds.get(column).unwrap_or(&ColumnKind::Number)
 }
 
-/// A level without the ways in which two files of one table differ: letter case, a full stop at the
-/// end, and the apostrophe that keeps a spreadsheet from running it.
-fn plain_level(text: &str) -> String {
+/// A level without the ways in which two spellings of it differ: letter case, how Unicode encodes
+/// a letter, a full stop at the end, and the apostrophe that keeps a spreadsheet from running it.
+pub(crate) fn plain_level(text: &str) -> String {
+    let text = String::from_iter(text.nfkc());
     text.trim().trim_start_matches('\'').trim_end_matches('.').to_lowercase()
 }
 

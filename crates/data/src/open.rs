@@ -94,7 +94,11 @@ impl Contents {
         if let Some(shape) = options.image_shape {
             data = data.with_image_shape(shape)?;
         }
-        let doubts = doubts::about(&data);
+        let mut doubts = doubts::about(&data);
+        // A later file has the levels of the first.
+        if options.expected.is_none() {
+            doubts.extend(doubts::about_levels(&data));
+        }
         data.warnings.extend(doubts);
         Ok(data)
     }

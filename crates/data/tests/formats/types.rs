@@ -65,6 +65,29 @@ fn a_slip_among_numbers_does_not_make_a_category() {
 }
 
 #[test]
+fn levels_that_are_spelt_almost_alike_stay_apart_with_a_warning() {
+    let with = |odd: &str| {
+        let level = |row: usize| if row == 3 { odd } else { ["café", "tea"][row % 2] };
+        read(table("size,drink\n", 12, |row| format!("{},{}", row % 3, level(row))), typed())
+    };
+    assert!(with("milk").unwrap().warnings().is_empty());
+    for odd in ["CAFÉ", "café.", "cafe\u{301}", "ｃａｆé"] {
+        let data = with(odd).unwrap();
+        assert_eq!(data.levels(1).unwrap().len(), 3);
+        let [warning] = data.warnings() else { panic!("{odd}: {:?}", data.warnings()) };
+        assert!(
+            warning.contains("\"drink\"") && warning.contains(&format!("{odd:?}")),
+            "{warning}"
+        );
+    }
+}
+
+#[test]
+fn a_header_alone_has_no_rows() {
+    refused(read("size,drink\n", typed()), &["no rows"]);
+}
+
+#[test]
 fn a_first_row_of_levels_is_data() {
     let letters = |header| {
         table(header, 9, |row| format!("{},{}", ["a", "c"][row % 2], ["g", "t", "a"][row % 3]))

@@ -37,6 +37,9 @@ pub fn read(text: &str, separator: Option<u8>, options: &ReadOptions) -> Result<
         records::body(text, layout.separator, shape, options.keeps_blank_rows).take(options.reach())
     };
     let mut kinds = declared::kinds(header, layout.width, &roles.features, options)?;
+    if rows().next().is_none() {
+        return Err(Problem::NoRows);
+    }
     if options.expected.is_none() && (options.text || !options.categorical.is_empty()) {
         let findings = survey(rows, header, (&roles.features, &kinds), options);
         kinds = without_useless(findings, &mut roles, header, &mut notices);
