@@ -74,7 +74,9 @@ impl Context<'_> {
             ..args.reading.clone()
         };
         let test = self.read_for(model, source, &reading)?;
-        args.reading.check_labels_beside(&test, "--test-label-file")?;
+        if reading.label_file.is_none() {
+            args.reading.check_labels_beside(&test, "--test-label-file")?;
+        }
         Ok(Some(test))
     }
 

@@ -70,9 +70,11 @@ impl<'a> Context<'a> {
         let out = files.out.display().to_string();
         let mut training = training.backend(self.backend).checkpoint(&files.out);
         if let Some(path) = &files.validation {
-            let rows =
-                reading.open_beside(path, files.validation_label_file, data, self.console)?;
-            reading.check_labels_beside(&rows, "--validation-label-file")?;
+            let label_file = files.validation_label_file;
+            let rows = reading.open_beside(path, label_file.clone(), data, self.console)?;
+            if label_file.is_none() {
+                reading.check_labels_beside(&rows, "--validation-label-file")?;
+            }
             training = training.validation(&rows);
         }
         if let Some(model) = saved {
