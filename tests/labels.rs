@@ -51,6 +51,10 @@ fn a_label_file_takes_a_limit_and_its_header_never_fills_a_gap() {
     sandbox.fails(&format!("{line} --test x.csv"), 2, &["--test-label-file"]);
     let train = "x.csv --label-file y.txt --validation x.csv --hidden 2 --epochs 1 --out m";
     sandbox.fails(&format!("train drbm {train}"), 2, &["--validation-label-file"]);
+    sandbox.write("gap.txt", format!("up\nNA\n{}", "up\ndown\n".repeat(19)));
+    let gap = ["row 2 has no label"];
+    sandbox.fails(&format!("{line} --test x.csv --test-label-file gap.txt"), 1, &gap);
+    sandbox.fails(&format!("train drbm {train} --validation-label-file gap.txt"), 1, &gap);
     sandbox.run(&format!("train rbm {train}"));
     sandbox.write("y.txt", format!("kind\nup\n\n{}", "up\ndown\n".repeat(19)));
     sandbox.fails(line, 1, &["40 rows", "39 labels"]);

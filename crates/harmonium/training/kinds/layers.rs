@@ -101,6 +101,7 @@ impl Hidden {
             .gibbs_steps(layer.choices.take(|s| &mut s.gibbs_steps, 2))
             .motif_penalty(self.motif_penalty)
             .least_updates(1000)
+            .renews_chains(true)
             .sample_inputs(true)
             .centred(true)
             .adam(true);

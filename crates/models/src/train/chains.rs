@@ -5,12 +5,21 @@ use harmonium_kernels::{Route, Stream};
 
 use super::{
     config::{ContrastiveConfig, Sampler},
+    pace::Step,
     phase::Phase,
 };
-use crate::{Encoder, HiddenUnits, ModelError, Rbm, Units, path::Path, tempering::Tempering};
+use crate::{
+    Encoder, HiddenUnits, ModelError, Rbm, Sampling, Units, path::Path, tempering::Tempering,
+};
 
 /// The most hidden states in an exact gradient.
 const MAX_EXACT_STATES: usize = 1 << 16;
+/// The updates from one renewal of chains to the next.
+const RENEWAL_UPDATES: usize = 100;
+/// A renewal replaces one chain in so many.
+const RENEWED_PART: usize = 10;
+/// The Gibbs steps that bring a new chain from noise to the model.
+const RENEWAL_STEPS: usize = 200;
 
 /// The source of the model's phase.
 pub struct Chains {
@@ -42,6 +51,18 @@ impl Chains {
                 .sample(Tensor::zeros([tempering.rows(), rbm.units()], &rbm.device()), stream),
         };
         Ok(Self { config, hidden, tempering })
+    }
+
+    /// If this update is due to, replaces the oldest chains by new ones, drawn as samples are.
+    pub fn renew<V: Units, H: HiddenUnits>(&mut self, rbm: &Rbm<V, H>, step: &Step) {
+        let is_due = self.config.renews_chains && step.number.is_multiple_of(RENEWAL_UPDATES);
+        if !is_due || self.config.sampler != Sampler::Pcd {
+            return;
+        }
+        let (count, stream) = (self.hidden.dims()[0], step.stream.named("renewal"));
+        let sampling = Sampling::default().steps(RENEWAL_STEPS);
+        let new = rbm.sample_chains(count.div_ceil(RENEWED_PART), sampling, stream).0;
+        self.hidden = Tensor::cat(vec![new, self.hidden.clone()], 0).narrow(0, 0, count);
     }
 
     /// Moves the chains on. Tempering leads towards independent units with the given mean states.

@@ -79,6 +79,9 @@ pub struct ContrastiveConfig {
     pub adam: bool,
     /// An epoch repeats its pass over the rows until it has made so many updates. The default is 1.
     pub least_updates: usize,
+    /// Under PCD, replaces a tenth of the chains every 100 updates by chains that started from
+    /// noise. Otherwise the model can gain a large mode, far from the data, that no chain visits.
+    pub renews_chains: bool,
 }
 
 impl Default for ContrastiveConfig {
@@ -97,6 +100,7 @@ impl Default for ContrastiveConfig {
             motif_penalty: 0.0,
             adam: false,
             least_updates: 1,
+            renews_chains: false,
         }
     }
 }

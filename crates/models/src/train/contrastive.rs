@@ -81,6 +81,7 @@ impl<V: Units, H: HiddenUnits> Contrastive<V, H> {
 
     fn update(&mut self, rbm: Rbm<V, H>, batch: Tensor<2>, step: &Step) -> Rbm<V, H> {
         let data = self.positive_phase(&rbm, batch, step);
+        self.chains.renew(&rbm, step);
         let model = self.chains.advance(&rbm, &data, &self.means, step.stream);
         let mut gradient = self.gradient(&rbm, &data, &model);
         let penalty = Pull::new(&rbm, &data, gradient.units[1].len(), self.config.motif_penalty);

@@ -1,6 +1,6 @@
 //! The updates of likelihood training.
 
-use burn::prelude::*;
+use burn::{module::Param, prelude::*};
 use harmonium_kernels::{Stream, every_device, uniform};
 use harmonium_models::*;
 
@@ -64,6 +64,35 @@ fn one_update_with_long_chains_follows_the_exact_gradient() {
         }
     }
     for_every_model!(check);
+}
+
+#[test]
+fn renewed_chains_remove_a_mode_that_persistent_chains_never_visit() {
+    const WIDTH: usize = 40;
+    let device = every_device().unwrap().remove(0);
+    // The one hidden unit chooses between rows of mostly zeros and of mostly ones, which are
+    // equally likely. The data and the chains are among the zeros.
+    let bias = |units: usize, bias: f32| Bernoulli {
+        bias: Param::from_tensor(Tensor::full([units], bias, &device)),
+    };
+    let rbm: Rbm = Rbm {
+        weight: Param::from_tensor(Tensor::full([WIDTH, 1], 4.0, &device)),
+        visible: bias(WIDTH, -2.0),
+        hidden: bias(1, -2.0 * WIDTH as f32),
+    };
+    let zeros = rbm.sample_visible(Tensor::zeros([200, 1], &device), Stream::new(0));
+    let examples = Examples::new(zeros);
+    let share_of_ones = |renews: bool| {
+        let config = ContrastiveConfig::default().least_updates(500).renews_chains(renews);
+        let pace = Pace::default().batch(20).rate(0.02);
+        let mut trainer = Contrastive::new(rbm.clone(), &examples.moments(), pace, config).unwrap();
+        trainer.epoch(1, &examples).unwrap();
+        let off_and_on = upload(&[vec![0.0], vec![1.0]], &device);
+        let energies = doubles(trainer.model().hidden_free_energy(off_and_on));
+        1.0 / (1.0 + (energies[1] - energies[0]).exp())
+    };
+    let [kept, renewed] = [false, true].map(share_of_ones);
+    assert!(kept > 0.2 && renewed < 0.01, "{kept} and {renewed}");
 }
 
 #[test]
